@@ -1,0 +1,1 @@
+"""Looking after a hive: status, conflicts, history, upkeep and diagnosis."""

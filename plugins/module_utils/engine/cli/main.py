@@ -1,0 +1,84 @@
+"""Parse the command line, run one command, and print its reply as text or JSON."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import json
+import os
+import signal
+import sys
+from dataclasses import asdict
+
+from .. import __version__
+from ..errors import EXIT_FAILED, HiveError
+from ..store.hive import Hive
+from .reply import Reply
+
+COMMANDS = {
+    "sync": "commit, exchange with the remote and update the tree",
+    "load": "sync, then print the memory that a session starts from",
+    "close": "write a session's memory, commit and sync",
+    "checkpoint": "distil this node's new activity into memory",
+    "recall": "search memory and transcripts",
+    "show": "print one transcript",
+    "status": "say where this node stands",
+    "doctor": "say what is wrong and how to mend it",
+    "resolve": "list open conflicts, or settle one",
+    "log": "say who changed what",
+    "restore": "bring back an earlier version of a file or folder",
+    "upkeep": "repack the repo, and the remote where it is on this machine",
+}
+
+
+def main() -> int:
+    options = _parse(sys.argv[1:])
+    try:
+        reply: Reply = options.run(options)
+    except HiveError as error:
+        reply = _failure(str(error), error.exit_code)
+    except OSError as error:
+        reply = _failure(f"{error}. Mend that and run the command again.", EXIT_FAILED)
+    except KeyboardInterrupt:
+        reply = _failure("interrupted. The next sync carries on from here.", EXIT_FAILED)
+    _print(reply, options)
+    return reply.exit_code
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    shared = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    shared.add_argument("--dir", help="the agent directory (default: $PI_CODING_AGENT_DIR, then ~/.pi/agent)")
+    shared.add_argument("--json", action="store_true", help="print one JSON object")
+    shared.add_argument("--cron", action="store_true", help="write to .git/pi-hive/log, not to the terminal")
+    parser = argparse.ArgumentParser(
+        prog="pi-hive", description="One pi identity across many machines.", parents=[shared]
+    )
+    parser.add_argument("--version", action="version", version=f"pi-hive {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, parents=[shared])
+        if name in words:  # importing every command would slow the start of each
+            module = importlib.import_module(f".{name}", __package__)
+            module.arguments(command)
+            command.set_defaults(run=module.run)
+    directory = os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
+    return parser.parse_args(words, argparse.Namespace(dir=directory, json=False, cron=False))
+
+
+def _failure(message: str, exit_code: int) -> Reply:
+    return Reply({"error": message}, "", exit_code, problem=message)
+
+
+def _print(reply: Reply, options: argparse.Namespace) -> None:
+    if options.cron:
+        from .cronlog import append
+
+        append(Hive.state_dir_of(options.dir), options.command, reply)
+        return
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `pi-hive log | head` ends quietly
+    text = json.dumps(reply.result, default=asdict) if options.json else reply.text
+    if text:
+        sys.stdout.buffer.write(text.rstrip("\n").encode(errors="replace") + b"\n")
+        sys.stdout.flush()
+    if reply.problem:
+        print(f"pi-hive: {reply.problem}", file=sys.stderr)

@@ -1,0 +1,15 @@
+"""What a command hands back to be printed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`result` (a dataclass or dict) is the JSON form, `text` the plain form. `problem` goes to stderr."""
+
+    result: object
+    text: str
+    exit_code: int = 0
+    problem: str = ""

@@ -1,0 +1,1 @@
+"""What pi does with the hive: load, close, checkpoint, recall."""

@@ -1,0 +1,1 @@
+"""Bringing a host into the state that the inventory describes."""

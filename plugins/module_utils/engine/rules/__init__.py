@@ -1,0 +1,1 @@
+"""Plain functions on paths and bytes. Nothing here touches a disk or runs git."""

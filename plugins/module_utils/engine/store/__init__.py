@@ -1,0 +1,1 @@
+"""Access to git, the working files and node-local state."""

@@ -1,0 +1,1 @@
+"""The steps of a sync. `run.py` puts them in order."""
