@@ -1,0 +1,2 @@
+---
+hive_pi_version: 1.10.0
