@@ -23,7 +23,7 @@ _EXPIRED = f"This machine's Tailscale key has expired. {_LOG_IN}"
 _UNSETTLED = "Tailscale has not connected on this machine. `tailscale status` says why."
 _TROUBLES = {
     RUNNING: "",
-    NO_DAEMON: "tailscaled is stopped or stuck on this machine. Run `sudo systemctl restart tailscaled` on it.",
+    NO_DAEMON: "tailscaled is not answering on this machine. Run `sudo systemctl restart tailscaled` on it.",
     STOPPED: "Tailscale is switched off on this machine. Run `sudo tailscale up` on it.",
     NEEDS_LOGIN: f"This machine is logged out of Tailscale. {_LOG_IN}",
     NEEDS_APPROVAL: "This machine is waiting to join the tailnet. Approve it in Tailscale's admin console.",
