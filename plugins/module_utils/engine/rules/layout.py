@@ -1,0 +1,110 @@
+"""The agent directory's paths: which sync, which never do, and which must not vanish."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+AGENTS = "AGENTS.md"
+SEMANTIC = "memory/semantic-memory.md"
+WORKING = "memory/working-memory.md"
+EPISODIC = "memory/episodic-memory.md"
+DIARY = "memory/diary"
+SESSIONS = "sessions"
+CONFLICTS = "conflicts"
+EXTENSION = "extensions/pi-hive.ts"
+RULE_FILES = (".gitattributes", ".gitignore")
+CORE_FILES = (AGENTS, SEMANTIC, WORKING, EPISODIC, *RULE_FILES)
+FOLDERS = (SESSIONS, "memory", "skills", "projects", "prompts", "themes", "agents", "extensions", CONFLICTS)
+SHARED_FILES = (*RULE_FILES, AGENTS, "SYSTEM.md", "APPEND_SYSTEM.md", "keybindings.json")
+KEYED_CONFIG = ("models.json", "mcp.json")
+
+FILE, RUNNABLE, LINK = "100644", "100755", "120000"
+MOST_TRANSCRIPTS_DELETED = 10
+
+BLOCK_BEGIN, BLOCK_END = "# BEGIN pi-hive", "# END pi-hive"
+ATTRIBUTES = ("* text=auto eol=lf", "memory/** merge=union", "sessions/** -text merge=union")
+IGNORE = (
+    "/*",
+    *(f"!/{name}" for name in (*SHARED_FILES, *FOLDERS)),
+    "auth.json",
+    "mcp-auth.json",
+    "oauth.json",
+    "*.lock",
+    *(f"!/{name}/**/*.lock" for name in ("projects", "skills", "extensions", CONFLICTS)),
+    ".cache/",
+    "node_modules/",
+    "__pycache__/",
+    ".venv/",
+    "venv/",
+    ".env",
+    ".env.*",
+    *(f"!.env.{kind}" for kind in ("example", "sample", "template")),
+    f"/{EXTENSION}",
+)
+
+_CREDENTIALS = re.compile(r"[^/]*\bo?auth\b[^/]*\.json[^/]*|.*/(mcp-|o)?auth\.json([.~_ -][^/]*)?", re.S)
+_KEYED = re.compile(r"(models|mcp)\.json[^/]*|(.*/)?\.env(\.(?!(example|sample|template)$)[^/]*)?", re.S)
+_LOCAL = re.compile(
+    r"(settings|models-store|trust|crashes)\.json[^/]*|[^/]*\.(lock|log)|(bin|npm|git|tmp|logs|\.cache)(/.*)?",
+    re.S,
+)
+
+
+def is_transcript(path: str) -> bool:
+    return path.startswith(SESSIONS + "/") and path.endswith(".jsonl")
+
+
+def is_memory(path: str) -> bool:
+    return path.startswith("memory/")
+
+
+def is_diary(path: str) -> bool:
+    return path.startswith(DIARY + "/") and path.endswith(".md")
+
+
+def is_credentials(path: str) -> bool:
+    """One of pi's credential files, or a copy of one."""
+    return bool(_CREDENTIALS.fullmatch(path))
+
+
+def may_hold_keys(path: str) -> bool:
+    return is_credentials(path) or bool(_KEYED.fullmatch(path))
+
+
+def is_local(path: str) -> bool:
+    """Belongs to one node, whatever .gitignore says."""
+    return path == EXTENSION or may_hold_keys(path) or bool(_LOCAL.fullmatch(path))
+
+
+def refusal(path: str, mode: str) -> str:
+    """Why this entry travels in neither direction; empty if it may."""
+    if {"", ".", "..", ".git"} & set(path.lower().split("/")) or mode not in (FILE, RUNNABLE, LINK):
+        return "git cannot carry it safely"
+    if is_local(path):
+        return "it is a node-local file"
+    # pi and pi-hive write to these paths, and would follow a link out of the directory.
+    fixed = path in (*FOLDERS, DIARY, *CORE_FILES) or is_diary(path) or path.startswith(SESSIONS + "/")
+    if mode == LINK and (fixed or path.lower().endswith(".gitmodules")):
+        return "it must not be a symbolic link"
+    if path in (*FOLDERS, DIARY) or path.startswith(tuple(f"{name}/" for name in CORE_FILES)):
+        return "it puts a file where a folder belongs, or the reverse"
+    return ""
+
+
+def accidents(deleted: Collection[str], added: Collection[str]) -> set[str]:
+    """Those of the paths, deleted at once, that need --allow-deletes. A moved transcript is not deleted."""
+    moved = {path.rpartition("/")[2] for path in added if is_transcript(path)}
+    transcripts = {path for path in deleted if is_transcript(path) and path.rpartition("/")[2] not in moved}
+    precious = {path for path in deleted if path in CORE_FILES or is_diary(path)}
+    return precious | transcripts if len(transcripts) > MOST_TRANSCRIPTS_DELETED else precious
+
+
+def parents(path: str) -> list[str]:
+    """The folders above `path`, outermost first."""
+    return [path[:index] for index, letter in enumerate(path) if letter == "/"]
+
+
+def conflict_copy(path: str, node: str, blob: str) -> str:
+    """Where the losing version of a clash goes."""
+    return f"{CONFLICTS}/{node}-{blob[:8]}/{path}"

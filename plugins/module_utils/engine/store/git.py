@@ -1,0 +1,105 @@
+"""Running git, shut off from the user's global settings, hooks and environment."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+
+from ..errors import GitError, HiveError
+
+_SETTINGS = {
+    "core.attributesFile": os.devnull,
+    "core.autocrlf": "false",
+    "core.fileMode": "true",
+    "core.fsmonitor": "",
+    "core.hooksPath": os.devnull,
+    "core.ignoreCase": "false",
+    "core.protectNTFS": "false",
+    "core.safecrlf": "false",
+    "core.symlinks": "true",
+    "gc.auto": "0",
+    "log.showSignature": "false",
+    "maintenance.auto": "false",
+    "rerere.enabled": "true",
+}
+_KEPT = ("GIT_EXEC_PATH", "GIT_SSH_COMMAND", "GIT_SSL_CAINFO")
+
+
+class Git:
+    def __init__(self, git_dir: str, work_tree: str = "", settings: Mapping[str, str] | None = None) -> None:
+        self.git_dir = git_dir
+        self.cwd = work_tree or git_dir
+        # Descriptors that children inherit: the sync lock, so that it outlives a killed parent.
+        self.inherited: tuple[int, ...] = ()
+        self.env = {name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name in _KEPT}
+        self.env.update(
+            GIT_DIR=git_dir,
+            GIT_CONFIG_GLOBAL=os.devnull,
+            GIT_CONFIG_NOSYSTEM="1",
+            GIT_LITERAL_PATHSPECS="1",
+            GIT_NO_REPLACE_OBJECTS="1",
+            GIT_TERMINAL_PROMPT="0",
+            LC_ALL="C",
+        )
+        if work_tree:
+            self.env["GIT_WORK_TREE"] = work_tree
+        for index, (key, value) in enumerate({**_SETTINGS, **(settings or {})}.items()):
+            self.env[f"GIT_CONFIG_KEY_{index}"], self.env[f"GIT_CONFIG_VALUE_{index}"] = key, value
+            self.env["GIT_CONFIG_COUNT"] = str(index + 1)
+
+    def start(self, *args: str, env: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
+        try:
+            return subprocess.Popen(
+                ("git", *args),
+                cwd=(env or {}).get("GIT_WORK_TREE", self.cwd),
+                env={**self.env, **(env or {})},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                pass_fds=self.inherited,
+            )
+        except FileNotFoundError as error:
+            raise HiveError(f"cannot run git ({error}). Install it, or rerun site.yml.") from error
+
+    def run(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, ok: Iterable[int] = (0,)
+    ) -> bytes:
+        process = self.start(*args, env=env)
+        output, complaint = process.communicate(stdin)
+        if process.returncode not in ok:
+            raise failure(args[0], complaint)
+        return output
+
+    def text(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, ok: Iterable[int] = (0,)
+    ) -> str:
+        return os.fsdecode(self.run(*args, stdin=stdin, env=env, ok=ok)).strip()
+
+    def succeeds(self, *args: str) -> bool:
+        process = self.start(*args)
+        process.communicate()
+        return process.returncode == 0
+
+    def resolve(self, name: str) -> str | None:
+        """The object id that `name` stands for, if any."""
+        return self.text("rev-parse", "--quiet", "--verify", name, ok=(0, 1)) or None
+
+    def ignored(self, paths: Iterable[str]) -> set[str]:
+        """Those of the paths that the ignore rules cover, tracked or not."""
+        stdin = pack(f"./{path}" for path in paths)  # "./" keeps a leading colon from being read as magic
+        literal = {"GIT_LITERAL_PATHSPECS": "0"}
+        output = self.run("check-ignore", "--no-index", "-z", "--stdin", stdin=stdin, env=literal, ok=(0, 1))
+        return {path[2:] for path in unpack(output)}
+
+
+def failure(command: str, complaint: bytes) -> GitError:
+    return GitError(f"git {command} failed: {' '.join(complaint.decode(errors='replace').split())[-600:]}")
+
+
+def pack(fields: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(field) + b"\0" for field in fields)
+
+
+def unpack(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]

@@ -1,0 +1,88 @@
+"""Reading and making commits without touching the working tree."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from .git import Git, pack, unpack
+
+MAIN = "refs/heads/main"
+REMOTE_MAIN = "refs/remotes/origin/main"
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+NO_OBJECT = "0" * 40
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str
+
+
+class Change(NamedTuple):
+    old: Entry | None
+    new: Entry | None
+
+
+def entry(mode: str, blob: str) -> Entry | None:
+    return None if blob == NO_OBJECT else Entry(mode, blob)
+
+
+def diff(git: Git, old: str | None, new: str | None, *paths: str) -> dict[str, Change]:
+    """Changes by path. None stands for the empty tree."""
+    output = git.run(
+        "diff-tree", "-r", "-z", "--no-renames", old or EMPTY_TREE, new or EMPTY_TREE, "--", *paths
+    )
+    return next(_commits(["", *unpack(output)]))
+
+
+def entries(git: Git, commit: str | None, *paths: str) -> dict[str, Entry]:
+    """The files at or under `paths`."""
+    return {path: change.new for path, change in diff(git, None, commit, *paths).items() if change.new}
+
+
+def changes_by_commit(git: Git, *revisions: str, paths: Iterable[str] = ()) -> Iterator[dict[str, Change]]:
+    """What each commit itself changed, newest first. For a merge, that is what differs from every parent."""
+    commits = git.run("rev-list", "--topo-order", "--ignore-missing", *revisions, "--", *paths)
+    return _commits(unpack(git.run("diff-tree", "--stdin", "-r", "-z", "-c", "--root", stdin=commits)))
+
+
+def merge_base(git: Git, one: str | None, other: str | None) -> str | None:
+    return (git.text("merge-base", one, other, ok=(0, 1)) or None) if one and other else None
+
+
+def stage(git: Git, changes: Mapping[str, Entry | None], env: Mapping[str, str] | None = None) -> None:
+    ordered = sorted(changes.items(), key=lambda item: item[1] is not None)
+    rows = (f"{new.mode} {new.blob}\t{path}" if new else f"0 {NO_OBJECT}\t{path}" for path, new in ordered)
+    git.run("update-index", "-z", "--index-info", stdin=pack(rows), env=env)
+
+
+def amend(git: Git, commit: str | None, changes: Mapping[str, Entry | None], scratch: str) -> str:
+    """The tree of `commit` with `changes` applied."""
+    with suppress(FileNotFoundError):
+        os.unlink(scratch + ".lock")
+    env = {"GIT_INDEX_FILE": scratch}
+    git.run("read-tree", commit or EMPTY_TREE, env=env)
+    stage(git, changes, env)
+    return git.text("write-tree", env=env)
+
+
+def commit(git: Git, tree: str, parents: Iterable[str | None], message: str) -> str:
+    options = [word for parent in parents if parent for word in ("-p", parent)]
+    return git.text("commit-tree", tree, *options, stdin=message.encode(errors="replace") + b"\n")
+
+
+def _commits(fields: list[str]) -> Iterator[dict[str, Change]]:
+    """Parse raw diffs: a commit id, then pairs of ":MODES IDS STATUS" and path, with a colon per parent."""
+    at = 0
+    while at < len(fields):
+        changes, at = {}, at + 1
+        while at < len(fields) and fields[at].startswith(":"):
+            words = fields[at].lstrip(":").split()
+            sides = len(words) // 2
+            changes[fields[at + 1]] = Change(
+                entry(words[0], words[sides]), entry(words[sides - 1], words[-2])
+            )
+            at += 2
+        yield changes

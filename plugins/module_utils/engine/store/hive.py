@@ -1,0 +1,57 @@
+"""One node's copy of the hive."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from typing import Any
+
+from ..errors import GitError, HiveError
+from . import state
+from .blobs import Blobs
+from .git import Git
+from .settings import Settings
+
+
+class Hive:
+    def __init__(self, directory: str) -> None:
+        self.root = os.path.realpath(os.path.expanduser(directory))
+        self.git_dir = os.path.join(self.root, ".git")
+        self.state_dir = self.state_dir_of(directory)
+        if not os.path.isdir(self.git_dir):
+            raise HiveError(f"{self.root} is not a hive: it has no .git. Run site.yml, or pass --dir.")
+        if os.stat(self.git_dir).st_uid != os.geteuid():
+            raise HiveError(f"{self.root} belongs to another user. Run pi-hive as that user.")
+
+    @staticmethod
+    def state_dir_of(directory: str) -> str:
+        return os.path.join(os.path.realpath(os.path.expanduser(directory)), ".git", "pi-hive")
+
+    @cached_property
+    def settings(self) -> Settings:
+        try:
+            return Settings(self.git_dir)
+        except GitError as error:
+            raise HiveError(f"{error}. Delete .git/config and rerun site.yml.") from error
+
+    @cached_property
+    def git(self) -> Git:
+        node = self.settings.node
+        settings = {"core.excludesFile": self.state_path("exclude"), "core.logAllRefUpdates": "true"}
+        git = Git(self.git_dir, self.root, settings)
+        for role in ("AUTHOR", "COMMITTER"):
+            git.env[f"GIT_{role}_NAME"], git.env[f"GIT_{role}_EMAIL"] = node, f"pi@{node}"
+        return git
+
+    @cached_property
+    def blobs(self) -> Blobs:
+        return Blobs(self.git, self.state_path("blob"))
+
+    def state_path(self, name: str) -> str:
+        return os.path.join(self.state_dir, name)
+
+    def note(self, name: str) -> dict[str, Any]:
+        return state.read(self.state_path(f"{name}.json"))
+
+    def save_note(self, name: str, note: dict[str, Any]) -> None:
+        state.write(self.state_path(f"{name}.json"), note)

@@ -1,0 +1,87 @@
+"""The sync lock, and git's own lock files."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ..errors import BusyError
+from .hive import Hive
+
+_READERS = {
+    b"log",
+    b"show",
+    b"diff",
+    b"blame",
+    b"grep",
+    b"cat-file",
+    b"upload-pack",
+    b"repack",
+    b"pack-objects",
+}
+
+
+@contextmanager
+def sync_lock(hive: Hive, patience: float) -> Iterator[None]:
+    """An flock on .git itself: it ends with the last process that holds it, and there is no file to lose."""
+    descriptor = os.open(hive.git_dir, os.O_RDONLY)
+    try:
+        deadline = time.monotonic() + patience
+        while not _try_lock(descriptor):
+            if time.monotonic() > deadline:
+                raise BusyError(f"another pi-hive has been at work for over {patience:g} s. Try again later.")
+            time.sleep(0.02)
+        os.makedirs(hive.state_dir, mode=0o700, exist_ok=True)
+        hive.git.inherited = (descriptor,)
+        try:
+            yield
+        finally:
+            hive.blobs.close()
+            hive.git.inherited = ()
+    finally:
+        os.close(descriptor)
+
+
+def lock_files(git_dir: str) -> list[str]:
+    found = [os.path.join(git_dir, name) for name in os.listdir(git_dir)]
+    for folder, _, names in os.walk(os.path.join(git_dir, "refs")):
+        found += [os.path.join(folder, name) for name in names]
+    return [path for path in found if path.endswith(".lock")]
+
+
+def clear_dead(git_dir: str, work_tree: str = "") -> dict[str, int]:
+    """Delete the lock files that no live process can own. Returns the others, each with that process."""
+    live = {}
+    for lock in lock_files(git_dir):
+        with suppress(FileNotFoundError):
+            before = os.lstat(lock)
+            if owner := _owner(lock, {git_dir, work_tree}):
+                live[lock] = owner
+            elif os.lstat(lock).st_ctime_ns == before.st_ctime_ns:
+                os.unlink(lock)
+    return live
+
+
+def _owner(lock: str, folders: set[str]) -> int:
+    """A process that has the lock open, or a git at work in the repo: git closes a lock file that it holds."""
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
+            program, *words = file.read().split(b"\0")
+            name = os.path.basename(program)
+            is_git = name in (b"git", b"git-receive-pack") and not _READERS & set(words[:1])
+            if is_git and os.readlink(f"/proc/{pid}/cwd") in folders:
+                return int(pid)
+            if any(os.readlink(link.path) == lock for link in list(os.scandir(f"/proc/{pid}/fd"))):
+                return int(pid)
+    return 0
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

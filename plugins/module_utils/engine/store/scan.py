@@ -1,0 +1,77 @@
+"""Finding what differs between HEAD and the working files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ..rules import layout
+from . import history
+from .git import unpack
+from .history import Entry
+from .hive import Hive
+
+
+@dataclass
+class Scan:
+    """`changed` maps each path to its entry in HEAD. `skipped` maps a path that does not travel to why."""
+
+    changed: dict[str, Entry | None] = field(default_factory=dict)
+    deleted: dict[str, Entry] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    staged: bool = False
+    unmerged: bool = False
+
+
+def scan(hive: Hive, env: Mapping[str, str] | None = None) -> Scan:
+    options = ("--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
+    found, untracked = Scan(), []
+    for row in unpack(hive.git.run("status", *options, env=env)):
+        if row[0] == "?":
+            untracked.append(row[2:])
+        elif row[0] == "u":
+            found.unmerged = True
+        elif row[0] == "1":
+            _, states, _, mode, _, _, blob, _, path = row.split(" ", 8)
+            found.staged |= states[0] != "."
+            old = history.entry(mode, blob)
+            if old and states[1] == "D":
+                found.deleted[path] = old
+            else:
+                found.changed[path] = old
+    _add_untracked(hive, untracked, found)
+    return found
+
+
+def _add_untracked(hive: Hive, paths: list[str], found: Scan) -> None:
+    """git lists a nested repo as one folder at first, and file by file once any of its files is tracked."""
+    folders = {folder for path in paths for folder in layout.parents(path)}
+    environments = {f for f in folders if os.path.exists(os.path.join(hive.root, f, "pyvenv.cfg"))}
+    repos = {f: _repo_files(hive, f) for f in folders if os.path.lexists(os.path.join(hive.root, f, ".git"))}
+    nested = []
+    for path in paths:
+        above = layout.parents(path)
+        if environment := next((folder for folder in above if folder in environments), ""):
+            found.skipped[environment] = "it is a virtual environment"
+        elif any(path not in repos[folder] for folder in above if folder in repos and path != folder + "/"):
+            found.skipped[path] = "its own repo ignores it"
+        elif path.endswith("/"):
+            nested += repos.get(path[:-1], ())
+        else:
+            found.changed[path] = None
+    if nested:
+        _add_untracked(hive, sorted(set(nested) - hive.git.ignored(nested)), found)
+
+
+def _repo_files(hive: Hive, folder: str) -> set[str]:
+    """What a nested repo does not ignore. Listed with our own git directory, so that its config never runs."""
+    top = os.path.join(hive.root, folder)
+    exclude = os.path.join(top, ".git", "info", "exclude")
+    options = ["--exclude-per-directory=.gitignore"] + [f"--exclude-from={exclude}"] * os.path.isfile(exclude)
+    env = {"GIT_WORK_TREE": top, "GIT_INDEX_FILE": hive.state_path("no-index")}
+    listed = {
+        f"{folder}/{path}" for path in unpack(hive.git.run("ls-files", "-z", "--others", *options, env=env))
+    }
+    inner = [path[:-1] for path in listed if path.endswith("/")]
+    return listed.union(*(_repo_files(hive, repo) for repo in inner))

@@ -1,0 +1,74 @@
+"""What ssh's and git's complaints about the remote mean."""
+
+from __future__ import annotations
+
+import re
+
+from ..results import OFFLINE, REJECTED
+
+# First match wins. OFFLINE may pass by itself; REJECTED needs a person.
+_CAUSES = (
+    (
+        r"additional check|To authenticate, visit",
+        OFFLINE,
+        "the tailnet policy wants a browser check. Give the hive's SSH rule `action: accept`",
+    ),
+    (
+        r"tailnet policy does not permit|tailscale: access denied|Permission denied \(tailscale",
+        REJECTED,
+        "the tailnet policy denies this node. Allow it to reach the master as the hive's user",
+    ),
+    (
+        r"HOST IDENTIFICATION HAS CHANGED|Host key verification failed",
+        REJECTED,
+        "the master's host key changed. If you replaced the master, rerun site.yml",
+    ),
+    (
+        r"Permission denied \(|pi-hive refuses:|Authentication failed",
+        REJECTED,
+        "the remote refuses this node's key or request. Rerun site.yml to authorise it",
+    ),
+    (
+        r"remote[^\n]*No space left|unpacker error|unable to create temporary object directory",
+        REJECTED,
+        "the remote cannot store the push. Check its disk space and file ownership",
+    ),
+    (
+        r"cannot lock ref|failed to update ref",
+        REJECTED,
+        "the remote rejected the push: its main is locked. A sync on the master clears a dead lock",
+    ),
+    (
+        r"\[remote (rejected|failure)\]|remote: (fatal|error)|corruption on the remote side|dubious ownership",
+        REJECTED,
+        "the remote rejected the request. Run `pi-hive doctor` on the master",
+    ),
+)
+
+
+def explain(said: str) -> tuple[str, str]:
+    """The outcome, and its cause with the next step. Both are empty for an unknown complaint."""
+    return next(
+        ((outcome, cause) for pattern, outcome, cause in _CAUSES if re.search(pattern, said)), ("", "")
+    )
+
+
+def is_local_damage(said: str) -> bool:
+    """Whether git failed on this side of the connection."""
+    pattern = (
+        r"(?m)^(fatal|error): .*(No space left|quota exceeded|corrupt(?!ion on the remote)|is empty|bad object|"
+        r"bad tree|unable to (read|write|create)|cannot lock ref|necessary objects|unresolved delta)"
+    )
+    return "[remote rejected]" not in said and bool(re.search(pattern, said))
+
+
+def is_race(said: str) -> bool:
+    """Whether a push failed because main moved, or is being moved, under it."""
+    pattern = (
+        r"\[rejected\]|cannot lock ref|failed to update ref|incorrect old value|reference already exists"
+    )
+    return bool(re.search(pattern, said))
+
+
+def is_locked(said: str) -> bool:
+    return ".lock': " in said

@@ -1,0 +1,74 @@
+"""Bringing this node and the remote to the same commit."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ..results import OFFLINE
+from . import causes
+from .merge import merge
+from .remote import Remote, RemoteError
+from .tree import Tree
+
+LOCKED_SECONDS = 3  # another node's push holds the remote's lock for far less
+BUSY_TIMEOUTS = 4
+
+
+def exchange(tree: Tree, remote: Remote, published: str | None) -> None:
+    """What was fetched reaches the tree even if the push then fails."""
+    attempt = _Exchange(tree, remote, published)
+    try:
+        attempt.run()
+    except RemoteError:
+        attempt.apply()
+        raise
+    attempt.apply()
+
+
+class _Exchange:
+    def __init__(self, tree: Tree, remote: Remote, published: str | None) -> None:
+        self.tree, self.remote = tree, remote
+        self.tip, self.theirs = tree.head, published
+        self.started = self.moved = time.monotonic()
+
+    def run(self) -> None:
+        """Starts with the call that is likely to be the only one: a push if there is news here, else a fetch."""
+        if self.theirs not in (None, self.tip):
+            error = self._push()
+            if not error:
+                return
+            if error.outcome == OFFLINE and not causes.is_race(error.said):
+                raise error
+        self._fetch()
+        while error := self._push():
+            self._back_off(error)
+            self._fetch()
+
+    def apply(self) -> None:
+        if self.tip and self.tip != self.tree.head:
+            self.tree.advance(self.tip)
+
+    def _fetch(self) -> None:
+        theirs, tree = self.remote.fetch(), self.tree
+        if theirs != self.theirs:
+            self.theirs, self.moved = theirs, time.monotonic()
+        self.tip = merge(tree.hive, tree.head, theirs, tree.tally) if theirs else tree.head
+
+    def _push(self) -> RemoteError | None:
+        if self.tip and self.tip != self.theirs:
+            try:
+                self.remote.push(self.tip)
+            except RemoteError as error:
+                return error
+            self.tree.tally.pushed = True
+        return None
+
+    def _back_off(self, error: RemoteError) -> None:
+        now = time.monotonic()
+        stuck = causes.is_locked(error.said) and now - self.moved > LOCKED_SECONDS
+        if stuck or not causes.is_race(error.said):
+            raise error
+        if now - self.started > BUSY_TIMEOUTS * self.remote.timeout:
+            raise RemoteError(OFFLINE, "other nodes kept pushing first; the next sync tries again", "")
+        time.sleep(os.urandom(1)[0] / 255 * min(2, 0.1 + (now - self.started) / 2))

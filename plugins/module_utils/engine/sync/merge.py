@@ -1,0 +1,89 @@
+"""Merging two commits, away from the working tree."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from ..rules import layout
+from ..store import history
+from ..store.history import Change, Entry
+from ..store.hive import Hive
+from . import deletes
+from .reconcile import load, reconcile, store
+from .tally import Tally
+
+STARTER = "starter:"  # opens the subject of a commit that holds nothing but templates
+
+
+def merge(hive: Hive, ours: str | None, theirs: str, tally: Tally) -> str:
+    """A commit that holds both. Where they clash, `theirs` keeps the path."""
+    base = history.merge_base(hive.git, ours, theirs) if ours != theirs else theirs
+    if ours and base == theirs:
+        return ours
+    return _Merge(hive, base, ours, theirs, tally).commit()
+
+
+class _Merge:
+    """Applies their changes to our tree, so that nothing enters it unexamined."""
+
+    def __init__(self, hive: Hive, base: str | None, ours: str | None, theirs: str, tally: Tally) -> None:
+        self.hive, self.tally = hive, tally
+        self.base, self.ours, self.theirs = base, ours, theirs
+        self.mine = history.diff(hive.git, base, ours) if ours != base else {}
+        self.changes: dict[str, Entry | None] = {}
+
+    def commit(self) -> str:
+        git = self.hive.git
+        incoming = history.diff(git, self.base, self.theirs)
+        welcome = self._welcome(incoming)
+        if self.ours == self.base and len(welcome) == len(incoming):
+            return self.theirs
+        for path, (old, new) in welcome.items():
+            mine = self.mine[path].new if path in self.mine else old
+            if mine != new:
+                self.changes[path] = new if mine == old else self._both_changed(path, old, mine, new)
+        self._clear_the_way({path for path, (_, new) in welcome.items() if new})
+        tree = history.amend(git, self.ours, self.changes, self.hive.state_path("index"))
+        return history.commit(git, tree, (self.ours, self.theirs), f"merge: on {self.hive.settings.node}")
+
+    def _welcome(self, incoming: dict[str, Change]) -> dict[str, Change]:
+        refused = set()
+        for path, (_, new) in incoming.items():
+            if new and (reason := layout.refusal(path, new.mode)):
+                self.tally.warnings.append(f"took {path} off main, where it was put by hand: {reason}.")
+                refused.add(path)
+        deleted = {path for path, (_, new) in incoming.items() if not new}
+        if self.base and layout.accidents(deleted, ()):
+            accidents = deleted & deletes.accidents(self.hive.git, self.theirs, self.base).keys()
+            self.tally.put_back(accidents, "deleted by a commit made elsewhere")
+            refused |= accidents
+        return {path: change for path, change in incoming.items() if path not in refused}
+
+    def _both_changed(
+        self, path: str, old: Entry | None, mine: Entry | None, new: Entry | None
+    ) -> Entry | None:
+        if not old and mine and new and {mine, new} & self._starters:
+            return new if mine in self._starters else mine
+        sides = (load(self.hive, entry) for entry in (old, mine, new))
+        kept, loser = reconcile(self.hive, path, *sides, joining=self.base is None)
+        if loser and mine:
+            self._set_aside(path, mine)
+        return store(self.hive, kept) if kept else None
+
+    def _clear_the_way(self, placed: set[str]) -> None:
+        """Set aside our files that stand where they need a folder, or inside what they made a file."""
+        folders = {folder for path in placed for folder in layout.parents(path)}
+        for path, (_, mine) in self.mine.items():
+            if mine and (path in folders or placed.intersection(layout.parents(path))):
+                self.changes[path] = None
+                self._set_aside(path, mine)
+
+    def _set_aside(self, path: str, mine: Entry) -> None:
+        self.changes[layout.conflict_copy(path, self.hive.settings.node, mine.blob)] = mine
+        self.tally.conflicts.add(path)
+
+    @cached_property
+    def _starters(self) -> set[Entry | None]:
+        tips = filter(None, (self.ours, self.theirs))
+        commits = history.changes_by_commit(self.hive.git, f"--grep=^{STARTER}", *tips)
+        return {change.new for changes in commits for change in changes.values()}

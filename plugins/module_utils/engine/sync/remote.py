@@ -1,0 +1,122 @@
+"""Fetching and pushing main, over a shared SSH connection where there is one."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+import zlib
+from contextlib import suppress
+
+from ..errors import EXIT_FAILED, EXIT_OFFLINE, GitError, HiveError
+from ..results import OFFLINE
+from ..store import history
+from ..store.hive import Hive
+from . import causes, watchdog
+
+CONNECTION_IDLE_SECONDS = 330  # just over the default cron interval
+CONNECTION_MOST_SECONDS = 600
+SHARED_ANSWER_SECONDS = 4  # a connection that died while the machine slept gives no error, only silence
+MIRROR_MAIN = "refs/pi-hive/mirror"
+
+
+class RemoteError(HiveError):
+    def __init__(self, outcome: str, cause: str, said: str) -> None:
+        words = re.sub(r"://[^/@\s]*@", "://", " ".join(said.replace("@@", "").split()))  # a URL's password
+        super().__init__(f"{cause}. It said: {words[:700]}" if words else f"{cause}.")
+        self.outcome, self.said = outcome, said
+        self.exit_code = EXIT_OFFLINE if outcome == OFFLINE else EXIT_FAILED
+
+
+class Remote:
+    """`origin`, or with `mirror` the second URL, which is reached with the user's own ssh and git set-up."""
+
+    def __init__(self, hive: Hive, timeout: float, *, mirror: bool = False, share: bool = True) -> None:
+        self.hive, self.timeout = hive, timeout
+        self._name, self._ref = (
+            (hive.settings.mirror, MIRROR_MAIN) if mirror else ("origin", history.REMOTE_MAIN)
+        )
+        self._env = {
+            **hive.git.env,
+            "SSH_ASKPASS_REQUIRE": "never",
+            "GIT_ASKPASS": "",
+            "GIT_SSH_VARIANT": "ssh",
+        }
+        own = "" if mirror else hive.settings.get("core.sshCommand")
+        self._ssh = own or os.environ.get("GIT_SSH_COMMAND") or "ssh"
+        # Relative to the tree, where git runs ssh: a socket's path may be only 108 bytes long.
+        identity = zlib.crc32(os.fsencode(self._ssh + hive.settings.origin))
+        self._socket = f".git/pi-hive/ssh-{identity:x}" if share and not mirror else "none"
+        if mirror:
+            del self._env["GIT_CONFIG_GLOBAL"], self._env["GIT_CONFIG_NOSYSTEM"]
+        elif not hive.settings.origin:
+            raise HiveError(f"{hive.root} has no origin. Run site.yml to join it to the hive.")
+
+    def fetch(self) -> str | None:
+        """The remote's main; None if it has none yet."""
+        options = ("--progress", "--keep", "--no-tags", "--no-auto-gc", "--no-write-fetch-head")
+        try:
+            self._git(
+                "fetch", *options, "--no-recurse-submodules", "--", self._name, f"+{history.MAIN}:{self._ref}"
+            )
+        except RemoteError as error:
+            if "couldn't find remote ref" not in error.said:
+                raise
+            return None
+        return self.hive.git.resolve(self._ref)
+
+    def push(self, commit: str, *options: str) -> None:
+        plain = ("--progress", "--porcelain", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
+        self._git("push", *plain, *options, "--", self._name, f"{commit}:{history.MAIN}")
+
+    def peek(self) -> str | None:
+        """The remote's main, without fetching it."""
+        listed = re.search(rf"(\w+)\t{history.MAIN}$", self._git("ls-remote", "--", self._name, history.MAIN))
+        return listed[1] if listed else None
+
+    def _git(self, *args: str) -> str:
+        shared = self._connection_age() < CONNECTION_MOST_SECONDS
+        if shared:
+            code, said = self._attempt(args, min(SHARED_ANSWER_SECONDS, self.timeout / 2))
+        if not shared or code is None or "mux_client" in said:
+            self._hang_up()
+            code, said = self._attempt(args, self.timeout)
+        if code == 0:
+            return said
+        if causes.is_local_damage(said):
+            raise GitError(f"git {args[0]} failed: {' '.join(said.split())[-600:]}")
+        outcome, cause = causes.explain(said)
+        raise RemoteError(outcome or OFFLINE, cause or self._out_of_reach(silent=code is None), said)
+
+    def _attempt(self, args: tuple[str, ...], first: float) -> watchdog.Finished:
+        options = (
+            "BatchMode=yes",
+            f"ConnectTimeout={max(1, round(self.timeout / 2))}",
+            "ServerAliveInterval=15",
+            "ControlMaster=auto",
+            f"ControlPath={self._socket}",
+            f"ControlPersist={CONNECTION_IDLE_SECONDS}",
+        )
+        env = {**self._env, "GIT_SSH_COMMAND": " -o ".join((self._ssh, *options))}
+        return watchdog.run(("git", *args), self.hive.root, env, first, self.timeout)
+
+    def _connection_age(self) -> float:
+        with suppress(FileNotFoundError):
+            if self._socket != "none":
+                return abs(time.time() - os.stat(os.path.join(self.hive.root, self._socket)).st_mtime)
+        return float("inf")
+
+    def _hang_up(self) -> None:
+        if self._connection_age() != float("inf"):
+            leave = ("ssh", "-F", "none", "-S", self._socket, "-O", "exit", "hive")
+            watchdog.run(leave, self.hive.root, self._env, 0.5, 0.5)
+            with suppress(FileNotFoundError):
+                os.unlink(os.path.join(self.hive.root, self._socket))
+
+    def _out_of_reach(self, *, silent: bool) -> str:
+        cause = f"the remote was silent for {self.timeout:g} s" if silent else "the remote is out of reach"
+        if self._name == "origin" and self.hive.settings.transport.startswith("tailscale"):
+            from ..store import tailscale
+
+            return f"{cause}. {tailscale.trouble()}".rstrip(". ")
+        return cause

@@ -1,0 +1,165 @@
+"""One sync, from lock to report."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+
+from ..errors import GitError, HiveError
+from ..results import FAILED, REJECTED, SYNCED, SyncResult
+from ..rules import layout
+from ..store import history, outcomes
+from ..store.history import Entry
+from ..store.hive import Hive
+from ..store.locks import sync_lock
+from . import bare, heal
+from .exchange import exchange
+from .merge import STARTER, merge
+from .remote import Remote, RemoteError
+from .snapshot import snapshot
+from .tally import Tally
+from .tree import Rewrite, Tree
+from .vet import mark_vetted, vet
+
+GIT_LOCK_SECONDS = 5
+LEAST_SILENCE = 5
+
+
+def sync(
+    hive: Hive,
+    *,
+    message: str | None = None,
+    edit: Callable[[Rewrite], None] | None = None,
+    allow_deletes: bool = False,
+    timeout: float | None = None,
+    mirror: bool = True,
+    starters: Mapping[str, bytes] | None = None,
+    from_mirror: bool = False,
+) -> SyncResult:
+    """Commit, exchange with the remote, update the tree. An unreachable or refusing remote is an outcome.
+
+    `edit` changes files under the lock, for the commit that `message` names. `timeout` bounds the wait for
+    the lock and for a silent network. Each of `starters` is added if the hive turns out to lack it.
+    """
+    silence, started, tally = timeout or hive.settings.timeout, time.monotonic(), Tally()
+    with sync_lock(hive, timeout or 3 * silence):
+        # Runs that queue behind a dead link must not each wait for it in full.
+        silence = max(min(silence, LEAST_SILENCE), silence - (time.monotonic() - started))
+        run = _Run(
+            hive, Remote(hive, silence), tally, message, edit, allow_deletes, starters or {}, from_mirror
+        )
+        try:
+            head, outcome, detail = run.with_repair(), SYNCED, ""
+        except RemoteError as error:
+            head, outcome, detail = hive.git.resolve("HEAD"), error.outcome, str(error)
+        except (HiveError, OSError) as error:
+            outcomes.record(hive, "sync", FAILED, str(error), good=False)
+            raise
+        held = [asdict(held) for held in tally.held.values()]
+        outcomes.record(hive, "sync", outcome, detail, good=outcome == SYNCED, held=held)
+    if mirror and head and hive.settings.mirror:
+        from .mirror import push
+
+        tally.warnings += filter(None, [push(hive, head)])
+    return tally.result(outcome, detail)
+
+
+@dataclass
+class _Run:
+    hive: Hive
+    remote: Remote
+    tally: Tally
+    message: str | None
+    edit: Callable[[Rewrite], None] | None
+    allow_deletes: bool
+    starters: Mapping[str, bytes]
+    from_mirror: bool
+
+    def with_repair(self) -> str | None:
+        """Every step can be run again, so damage on either side is met by mending it and starting over."""
+        try:
+            return self._steps()
+        except GitError as error:
+            if "No space left" in str(error) or "quota exceeded" in str(error):
+                raise HiveError(
+                    f"the disk is full ({error}). Free some space; the next sync carries on."
+                ) from error
+            from .repair import repair
+
+            if path := bare.local_remote(self.hive):
+                bare.mend(path)
+            repair(self.hive, self.remote)
+            self.tally.warnings.append(f"mended .git after this: {error}")
+        except RemoteError as error:
+            if error.outcome != REJECTED or not (path := bare.local_remote(self.hive)):
+                raise
+            bare.mend(path)
+        return self._steps()
+
+    def _steps(self) -> str | None:
+        hive = self.hive
+        tree, published = self._open()
+        secrets, untrack = vet(tree, published, allow_deletes=self.allow_deletes)
+        self._edit(tree)
+        snapshot(tree, secrets, self.message, untrack, allow_deletes=self.allow_deletes)
+        mark_vetted(tree, secrets)
+        if path := bare.local_remote(hive):
+            bare.tend(path)
+        try:
+            if self.from_mirror and (saved := Remote(hive, self.remote.timeout, mirror=True).fetch()):
+                tree.advance(merge(hive, tree.head, saved, self.tally))
+            exchange(tree, self.remote, published)
+            self._plant(tree)
+        finally:
+            mark_vetted(tree, secrets)
+        tree.collect_late_writes()
+        return tree.head
+
+    def _open(self) -> tuple[Tree, str | None]:
+        """The tree, on main and with no update half done; and the remote's main as last seen."""
+        hive = self.hive
+        heal.write_rules(hive)
+        refs = heal.read_refs(hive)
+        tree = Tree(hive, refs.head, self.tally)
+        try:
+            heal.clear_locks(hive, min(GIT_LOCK_SECONDS, self.remote.timeout))
+            if kind := heal.unfinished(hive):
+                raise heal.merge_by_hand(kind)
+        except HiveError:
+            self._edit(tree)  # a session's closing words wait in the files for the next sync
+            raise
+        tree.resume()
+        if not refs.on_main:
+            self._return_to_main(tree, refs.main)
+        return tree, refs.published
+
+    def _edit(self, tree: Tree) -> None:
+        edit, self.edit = self.edit, None
+        if edit:
+            edit(tree.rewrite)
+
+    def _return_to_main(self, tree: Tree, main: str | None) -> None:
+        """Bring the work of a checked-out branch or commit along. The branch itself stays as it is."""
+        git = self.hive.git
+        if tree.head:
+            git.run("update-ref", "--no-deref", "HEAD", tree.head)
+        if main:
+            tree.advance(merge(self.hive, tree.head, main, self.tally))
+        if tree.head:
+            git.run("update-ref", history.MAIN, tree.head)
+        git.run("symbolic-ref", "HEAD", history.MAIN)
+
+    def _plant(self, tree: Tree) -> None:
+        hive, published = self.hive, tree.head
+        missing = {
+            path: Entry(layout.FILE, hive.blobs.write(data))
+            for path, data in self.starters.items()
+            if not os.path.lexists(os.path.join(hive.root, path)) and path not in tree.parked
+        }
+        if missing:
+            planted = history.amend(hive.git, tree.head, missing, hive.state_path("index"))
+            tree.advance(history.commit(hive.git, planted, [tree.head], f"{STARTER} {', '.join(missing)}"))
+            self.tally.committed = True
+            exchange(tree, self.remote, published)

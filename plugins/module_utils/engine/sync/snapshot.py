@@ -1,0 +1,132 @@
+"""Committing what changed in the working tree."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from .. import progress
+from ..rules import layout, outgoing, transcripts
+from ..rules.secrets import Secrets
+from ..store import files, history
+from ..store.files import Version
+from ..store.history import Entry
+from ..store.scan import Scan, scan
+from . import deletes
+from .heal import merge_by_hand
+from .reconcile import load, store
+from .tree import Tree, reason_to_hold
+
+
+def snapshot(
+    tree: Tree, secrets: Secrets, message: str | None, untrack: Collection[str], *, allow_deletes: bool
+) -> None:
+    """`untrack` lists paths that a commit made by hand brought in, and that do not travel."""
+    git = tree.hive.git
+    found = _scan(tree, untrack)
+    accidents = layout.accidents(found.deleted, found.changed)
+    if accidents and not allow_deletes:
+        put_back(tree, {path: found.deleted[path] for path in accidents}, "deleted here")
+        found = _scan(tree, untrack)  # .gitignore may be among them
+        found.deleted = {path: old for path, old in found.deleted.items() if path not in accidents}
+    changes: dict[str, Entry | None] = dict.fromkeys([*untrack, *found.deleted])
+    for path in progress.counting("Reading files", list(found.changed)):
+        try:
+            new = _take(tree, path, found.changed[path], secrets)
+        except OSError as error:
+            tree.tally.hold(path, reason_to_hold(error))
+        else:
+            changes.update({path: new} if new else {})
+    if changes:
+        history.stage(git, changes)  # also drops stale stat data, which makes an unchanged file look changed
+    changed = [path for path, new in changes.items() if not new or new != found.changed[path]]
+    if changed or (allow_deletes and _deleted_by_hand(tree)):
+        words = secrets.mask((message or _subject(tree, changed)).encode(errors="replace")).decode()
+        words += f"\n\n{deletes.ALLOWED}" if allow_deletes else ""
+        tree.move_head(history.commit(git, git.text("write-tree"), [tree.head], words))
+        tree.tally.committed = True
+
+
+def put_back(tree: Tree, lost: dict[str, Entry], how: str) -> None:
+    for path, entry in lost.items():
+        try:
+            if not files.version(tree.hive.root, path):
+                tree.swaps.replace(path, None, load(tree.hive, entry))
+        except OSError as error:
+            tree.tally.hold(path, f"it could not be put back: {reason_to_hold(error)}")
+    tree.tally.put_back(set(lost), how)
+
+
+def _scan(tree: Tree, untrack: Collection[str]) -> Scan:
+    hive = tree.hive
+    found = scan(hive)
+    if found.unmerged:
+        raise merge_by_hand("merge")
+    if found.staged:  # the working files count, not what `git add` or a killed run left in the index
+        hive.git.run("read-tree", "--reset", tree.head or history.EMPTY_TREE)
+    if untrack:
+        history.stage(hive.git, dict.fromkeys(untrack))
+    if found.staged or untrack:
+        found = scan(hive)
+    for path, reason in found.skipped.items():
+        tree.tally.hold(path, reason, harmless=True)
+    around = {folder for path in tree.parked for folder in layout.parents(path)}
+    found.changed = {
+        path: old
+        for path, old in found.changed.items()
+        if path not in around and not tree.parked.keys() & {path, *layout.parents(path)}
+    }
+    found.deleted = {path: old for path, old in found.deleted.items() if _is_gone(tree, path)}
+    return found
+
+
+def _is_gone(tree: Tree, path: str) -> bool:
+    """Not so if a folder above it became a link that cannot travel."""
+    blocker = files.obstacle(tree.hive.root, path)
+    return path not in tree.parked and not (blocker and layout.refusal(blocker, layout.LINK))
+
+
+def _take(tree: Tree, path: str, old: Entry | None, secrets: Secrets) -> Entry | None:
+    """The entry to commit for a changed path; None to leave it as it is."""
+    hive = tree.hive
+    seen = files.version(hive.root, path, hive.settings.size_limit(path))
+    if not seen:
+        return None
+    if reason := layout.refusal(path, seen.mode):
+        tree.tally.hold(path, reason, harmless=layout.is_local(path))
+        return None
+    data = seen.data
+    if seen.mode != layout.LINK:
+        data = outgoing.tidy(path, _with_header(tree, path, old, data), secrets)
+    if data != seen.data:
+        tree.swaps.replace(path, seen, Version(seen.mode, data))
+    if layout.is_transcript(path) and data and not data.endswith(b"\n"):
+        tree.tally.hold(path, "its last line is unfinished; the whole lines travel", harmless=True)
+        if not (data := transcripts.whole_lines(data)):
+            return None
+    if reason := outgoing.objection(path, data, secrets):
+        tree.tally.hold(path, reason)
+        return None
+    return store(hive, Version(seen.mode, data))
+
+
+def _with_header(tree: Tree, path: str, old: Entry | None, data: bytes) -> bytes:
+    """A transcript that was emptied, or deleted under a running pi, gets its earlier entries back."""
+    if not layout.is_transcript(path) or (data and not transcripts.is_orphan(data)) or not tree.head:
+        return data
+    if not old:
+        last = next(history.changes_by_commit(tree.hive.git, "-1", tree.head, paths=[path]), {})
+        old = last[path].old if path in last else None
+    before = load(tree.hive, old)
+    if not before or not transcripts.has_header(before.data):
+        return data
+    return transcripts.merge(before.data, data, before.data) or data
+
+
+def _deleted_by_hand(tree: Tree) -> bool:
+    published = tree.hive.git.resolve(history.REMOTE_MAIN)
+    return bool(tree.head and published and deletes.accidents(tree.hive.git, tree.head, published))
+
+
+def _subject(tree: Tree, changed: list[str]) -> str:
+    kind = "sync" if tree.head and tree.hive.git.resolve(history.REMOTE_MAIN) else "join"
+    return f"{kind}: {len(changed)} {'file' if len(changed) == 1 else 'files'} from {tree.hive.settings.node}"
