@@ -1,0 +1,43 @@
+"""pi-hive load"""
+
+from __future__ import annotations
+
+import argparse
+
+from ..memory.load import DIARIES, EPISODES, TIMEOUT, load
+from ..rules import layout
+from ..store.hive import Hive
+from .reply import Reply
+
+TITLES = {
+    "agents": layout.AGENTS,
+    "semantic": layout.SEMANTIC,
+    "working": layout.WORKING,
+    "episodic": f"{layout.EPISODIC}, the {EPISODES} newest (UTC)",
+    "diary": f"{layout.DIARY}, the {DIARIES} newest",
+}
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) <= 3600:
+        raise argparse.ArgumentTypeError("give more than 0 seconds and at most 3600")
+    return float(text)
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--no-sync", action="store_true", help="print local memory as it is")
+    parser.add_argument(
+        "--timeout",
+        type=seconds,
+        default=TIMEOUT,
+        metavar="SECONDS",
+        help="how long to wait for a silent remote (default: %(default)g)",
+    )
+
+
+def run(options: argparse.Namespace) -> Reply:
+    briefing = load(Hive(options.dir), timeout=options.timeout, synced=not options.no_sync)
+    sections = (
+        f"===== {TITLES[name]} =====\n{text or '(empty)'}" for name, text in briefing.sections.items()
+    )
+    return Reply(briefing, "\n\n".join(filter(None, ("\n".join(briefing.notices), *sections))))

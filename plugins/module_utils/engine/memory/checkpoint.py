@@ -1,0 +1,66 @@
+"""The hourly job: sync and, after activity on this node, have the model distil it into memory."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+from dataclasses import dataclass
+
+from ..errors import BusyError, HiveError
+from ..results import FAILED, SyncResult
+from ..rules import digest, layout
+from ..store import outcomes
+from ..store.history import MAIN
+from ..store.hive import Hive
+from ..sync.run import sync
+from . import activity, headless, shelf
+from .close import Distillation, close
+from .load import working_text
+
+OK = "ok"
+IDLE = "idle"
+TIMEOUT = 300.0
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """`detail` is the summary when the outcome is OK, and the cause when it is FAILED."""
+
+    outcome: str
+    detail: str
+    sessions: tuple[str, ...]
+    sync: SyncResult
+
+
+def checkpoint(hive: Hive, timeout: float = TIMEOUT) -> Checkpoint:
+    os.makedirs(hive.state_dir, mode=0o700, exist_ok=True)
+    with open(hive.state_path("checkpoint.lock"), "w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BusyError("another checkpoint is running. Wait for it to end.") from None
+        try:
+            result, through = _run(hive, timeout)
+        except (HiveError, OSError) as error:
+            outcomes.record(hive, "checkpoint", FAILED, str(error), good=False)
+            raise
+        progress = {"through": through} if through else {}
+        outcomes.record(hive, "checkpoint", result.outcome, result.detail, good=bool(through), **progress)
+        return result
+
+
+def _run(hive: Hive, timeout: float) -> tuple[Checkpoint, str]:
+    """Also the commit up to which activity is now distilled; empty if the model failed."""
+    synced = sync(hive)
+    tip = hive.git.text("rev-parse", MAIN)
+    found = activity.since_checkpoint(hive, tip)
+    if not found:
+        return Checkpoint(IDLE, "", (), synced), tip
+    seen = shelf.working_versions(hive)
+    prompt = digest.prompt(found, shelf.text(hive, layout.SEMANTIC), working_text(seen))
+    try:
+        words = digest.words_in(headless.ask(hive, prompt, timeout), found)
+    except HiveError as error:
+        return Checkpoint(FAILED, str(error), tuple(found), synced), ""
+    closed = close(hive, words, Distillation(activity.TRAILER + tip, seen))
+    return Checkpoint(OK, words.summary, tuple(found), closed.sync), tip

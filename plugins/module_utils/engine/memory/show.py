@@ -1,0 +1,47 @@
+"""One transcript, by the id in an episodic line."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..errors import HiveError, UsageError
+from ..rules import lines, speech
+from ..rules.speech import Passage
+from ..store import files
+from ..store.history import MAIN
+from ..store.hive import Hive
+from . import shelf
+
+
+@dataclass(frozen=True)
+class Transcript:
+    session: str
+    path: str
+    node: str
+    cwd: str
+    passages: tuple[Passage, ...]
+    damaged_lines: tuple[int, ...]
+
+
+def show(hive: Hive, wanted: str) -> Transcript:
+    if not wanted.strip():
+        raise UsageError("give a session id, as in an episodic line.")
+    path = shelf.transcript(hive, wanted.strip())
+    if path is None:
+        raise HiveError(f"no transcript here has the id {wanted!r}. Run `pi-hive sync`, or `pi-hive recall`.")
+    numbered = enumerate(lines.split(files.read(hive.root, path) or b""), 1)
+    entries = {number: speech.entry(line) for number, line in numbered if line.strip()}
+    header = next(filter(None, entries.values()), {})
+    return Transcript(
+        shelf.session_id(path),
+        path,
+        _node(hive, path),
+        str(header.get("cwd", "")),
+        tuple(speech.passages(entries.values())),
+        tuple(number for number, entry in entries.items() if entry is None),
+    )
+
+
+def _node(hive: Hive, path: str) -> str:
+    authors = hive.git.text("log", "--ignore-missing", "--diff-filter=A", "--format=%an", MAIN, "--", path)
+    return authors.rpartition("\n")[2] or hive.settings.node

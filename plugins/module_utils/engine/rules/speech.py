@@ -1,0 +1,115 @@
+"""What was said and done in a pi transcript, without the system prompts that pi stores beside it."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+USER = "user"
+ASSISTANT = "assistant"
+SUMMARY = "summary"
+NOTE = "note"
+CALL = "tool call"
+OUTPUT = "tool output"
+
+# pi pastes a skill's whole text into the message that invokes it.
+_SKILL = re.compile(r'\A<skill name="([^"]*)".*?\n</skill>', re.DOTALL)
+_LOOKUP = re.compile(r"(?:command: )?\S*pi-hive (?:recall|load|show)\b")
+
+
+@dataclass(frozen=True)
+class Passage:
+    """`time` is UTC, to the minute. An `echo` is a look-up in the hive, or what one printed."""
+
+    time: str
+    role: str
+    text: str
+    echo: bool = False
+
+    @property
+    def from_tool(self) -> bool:
+        return self.role in (CALL, OUTPUT)
+
+
+def entry(line: bytes) -> dict[str, Any] | None:
+    """None for a line that is torn or damaged."""
+    try:
+        value = json.loads(line.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def passages(entries: Iterable[dict[str, Any] | None]) -> Iterator[Passage]:
+    lookups = set()
+    for each in filter(None, entries):
+        time = str(each.get("timestamp", ""))[:16].replace("T", " ")
+        for role, text, call in _parts(each):
+            if role == CALL and call and _LOOKUP.match(text.partition(" ")[2]):
+                lookups.add(call)
+            if text.strip():
+                # JSON can carry half of a surrogate pair, which nothing downstream can encode.
+                yield Passage(time, role, text.encode(errors="replace").decode().strip(), call in lookups)
+
+
+def new_lines(before: bytes, after: bytes) -> list[bytes]:
+    """The lines of `after` whose entries `before` lacks. An entry's id outlasts any rewrite of its line."""
+    if after.startswith(before):
+        return after[len(before) :].split(b"\n")
+    known = {_marks(line)[0] for line in before.split(b"\n")}
+    return [line for line in after.split(b"\n") if known.isdisjoint(_marks(line))]
+
+
+def _marks(line: bytes) -> tuple[str, str]:
+    """The entry's id and its time, which stands in for the id in pi's first format."""
+    found = entry(line) or {}
+    return str(found.get("id", found.get("timestamp"))), str(found.get("timestamp"))
+
+
+def _parts(entry: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+    """The role, the text and the tool call's id of each part of an entry."""
+    kind, message = entry.get("type"), entry.get("message")
+    if kind in ("compaction", "branch_summary"):
+        yield SUMMARY, _text(entry.get("summary")), ""
+    elif kind in ("custom_message", "session_info"):
+        yield NOTE, _text(entry.get("content") or entry.get("name")), ""
+    elif kind == "message" and isinstance(message, dict):
+        yield from _message_parts(message)
+
+
+def _message_parts(message: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+    role, content = message.get("role"), message.get("content")
+    if role == "user":
+        yield USER, _SKILL.sub(r"/skill:\1", _text(content)), ""
+    elif role == "assistant":
+        yield ASSISTANT, _text(content), ""
+        for call in _blocks(content, "toolCall"):
+            yield CALL, f"{call.get('name')} {_arguments(call.get('arguments'))}", str(call.get("id", ""))
+    elif role == "toolResult":
+        yield OUTPUT, _text(content), str(message.get("toolCallId", ""))
+    elif role == "bashExecution" and not message.get("excludeFromContext"):
+        yield CALL, f"bash command: {message.get('command')}", ""
+        yield OUTPUT, _text(message.get("output")), ""
+    elif role in ("custom", "hookMessage"):
+        yield NOTE, _text(content), ""
+
+
+def _blocks(content: object, kind: str) -> list[dict[str, Any]]:
+    blocks = content if isinstance(content, list) else []
+    return [block for block in blocks if isinstance(block, dict) and block.get("type") == kind]
+
+
+def _text(content: object) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(str(block.get("text", "")) for block in _blocks(content, "text"))
+
+
+def _arguments(value: object) -> str:
+    """Not JSON, whose `\\n` would glue an `n` to the first word of each line."""
+    if isinstance(value, dict):
+        return "\n".join(f"{name}: {_arguments(inner)}" for name, inner in value.items())
+    return "\n".join(map(_arguments, value)) if isinstance(value, list) else str(value)

@@ -1,0 +1,98 @@
+"""The memory formats, as plain functions."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pi_hive.rules import episodic, outline, semantic, template, words, working
+
+seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+markdown = st.lists(
+    st.sampled_from(
+        [
+            "# Title",
+            "## Tools",
+            "## Blockers",
+            "- tabs",
+            "- uv",
+            "  detail",
+            "",
+            "```\n# x\n```",
+            "text",
+            "---",
+        ]
+    )
+).map("\n".join)
+
+
+@seeded
+@given(markdown)
+def test_an_outline_joins_up_to_its_text(text):
+    assert "".join(outline.items(text)).rstrip("\n") == text.rstrip("\n")
+
+
+@seeded
+@given(markdown, markdown)
+def test_adding_facts_keeps_every_old_line_in_order(old, additions):
+    remaining = iter(semantic.add(old, additions).splitlines())
+    assert all(line in remaining for line in old.splitlines())
+
+
+@seeded
+@given(markdown, markdown)
+def test_adding_the_same_facts_again_changes_nothing(old, additions):
+    once = semantic.add(old, additions)
+    assert semantic.add(once, additions) == once
+
+
+@pytest.mark.parametrize("again", ["- Use tabs", "* use tabs.", "Use  tabs", "1. Use tabs"])
+def test_a_fact_is_known_whatever_its_bullet_or_full_stop(again):
+    assert semantic.add("- Use tabs\n", again) == "- Use tabs\n"
+
+
+def test_facts_that_differ_in_an_option_s_case_are_both_kept():
+    assert semantic.add("- run tar -x\n", "- run tar -X") == "- run tar -x\n- run tar -X\n"
+
+
+def test_a_fact_joins_its_own_section_even_if_another_section_has_it():
+    old = "# Semantic memory\n\n## Shop\n\n- uses uv\n\n## Blog\n\n- is static\n\n## Misc\n- x\n"
+    new = semantic.add(old, "# Semantic memory\n## blog\n- uses uv\n- is static")
+    assert new == old.replace("- is static\n", "- is static\n- uses uv\n")
+
+
+def test_a_code_block_keeps_the_lines_that_it_shares_with_another():
+    old = "```sh\nset -e\nmake\n```\n"
+    assert semantic.add(old, "```sh\nset -e\nmake test\n```") == old + "```sh\nset -e\nmake test\n```\n"
+
+
+def test_the_template_orders_headings_however_they_were_written():
+    filled = template.fill("Ship it\n**Blockers:** the VPN\n### NEXT ACTIONS\n- tag\n## Ideas\n- a blog")
+    assert filled == (
+        "# Working memory\n\n## Active focus\n\nShip it\n\n## Projects\n\n- none\n\n"
+        "## Open threads\n\n- none\n\n## Next actions\n\n- tag\n## Ideas\n- a blog\n\n## Blockers\n\nthe VPN\n"
+    )
+
+
+def test_two_rewrites_pasted_back_become_one():
+    both = working.merge(None, template.fill("deploy now").encode(), template.fill("do NOT deploy").encode())
+    filled = template.fill(both.decode())
+    assert len(working.rewrites(filled.encode())) == filled.count("## Blockers") == 1
+    assert "deploy now" in filled
+    assert "do NOT deploy" in filled
+
+
+@seeded
+@given(st.text().filter(lambda text: any(map(str.isalnum, text))))
+def test_any_summary_is_one_line_that_reads_back_whole(text):
+    summary = words.summary(text)
+    line = episodic.line("2026-03-02 14:05", "s1", summary)
+    assert line.splitlines() == [line]
+    assert episodic.fields(line) == ("2026-03-02 14:05", "s1", summary)
+
+
+def test_the_newest_episodes_go_by_time_and_skip_the_title():
+    text = "# Episodes\nOne a line.\n\n- 2026-03-02 10:00 | b | x\n  more on b\n* 2026-03-02 9:05 | a | y\n"
+    assert episodic.newest(text, 12) == [
+        "* 2026-03-02 9:05 | a | y",
+        "- 2026-03-02 10:00 | b | x",
+        "more on b",
+    ]
