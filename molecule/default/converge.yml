@@ -1,0 +1,3 @@
+---
+- name: Bring up the hive
+  ansible.builtin.import_playbook: ../../site.yml

@@ -1,0 +1,68 @@
+# Copyright: the pi-hive contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: fleet_table
+short_description: Lay out the nodes' status as one table
+version_added: 1.0.0
+author: The pi-hive contributors (!UNKNOWN)
+description:
+  - Gives a row for each node, also one that failed or did not answer, and then what needs attention.
+options:
+  _input:
+    description: The registered result of M(pi_hive.mind.status_info), by node name.
+    type: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Show this node's row
+  ansible.builtin.debug:
+    msg: "{{ {inventory_hostname: standing} | pi_hive.mind.fleet_table }}"
+"""
+
+RETURN = r"""
+_value:
+  description: The lines of the table.
+  type: list
+  elements: str
+"""
+
+from collections.abc import Mapping
+from itertools import zip_longest
+from typing import Any
+
+HEADINGS = ["NODE", "STATE", "AHEAD", "BEHIND", "HELD", "CONFLICTS", "SIZE", "LAST SYNC", "CHECKPOINT"]
+
+Answer = Mapping[str, Any]
+
+
+def fleet_table(answers: Mapping[str, Answer]) -> list[str]:
+    rows = [HEADINGS, *([node, *_cells(answer)] for node, answer in answers.items())]
+    widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
+    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return table + [f"{node}: {note}" for node, answer in answers.items() for note in _notes(answer)]
+
+
+def _cells(answer: Answer) -> list[str]:
+    if "state" not in answer:
+        return ["unreachable" if answer.get("unreachable") else "error"]
+    counts = (answer["ahead"], answer["behind"], len(answer["held"]), len(answer["conflicts"]))
+    return [
+        answer["state"],
+        *map(str, counts),
+        f"{answer['size_bytes'] / 2**20:.1f} MB",
+        answer["last_sync"] or "never",
+        answer["checkpoint"]["outcome"] if answer["checkpoint"] else "-",
+    ]
+
+
+def _notes(answer: Answer) -> list[str]:
+    return [answer["msg"]] if answer.get("failed") else list(answer.get("attention", []))
+
+
+class FilterModule:
+    def filters(self) -> dict[str, object]:
+        return {"fleet_table": fleet_table}

@@ -1,0 +1,73 @@
+"""Make one thing true at a time, and keep the list of what had to change."""
+
+from __future__ import annotations
+
+import os
+import stat
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..errors import HiveError
+
+
+class MissingError(HiveError):
+    """Something that an earlier step provides is absent. A dry run on a bare host expects that."""
+
+
+@dataclass(frozen=True)
+class Change:
+    subject: str
+    before: str
+    after: str
+
+
+@dataclass
+class Changes:
+    """A dry run takes the same path as a real one and skips only the writes."""
+
+    dry_run: bool = False
+    made: list[Change] = field(default_factory=list)
+
+    def needed(self, subject: object, before: str, after: str) -> bool:
+        """Record a difference, and say whether the caller should now make it so."""
+        if before == after:
+            return False
+        self.made.append(Change(str(subject), before, after))
+        return not self.dry_run
+
+    def directory(self, path: Path, mode: int) -> None:
+        if self.needed(path, _describe_mode(path), f"mode {mode:04o}\n"):
+            path.mkdir(mode, parents=True, exist_ok=True)
+            path.chmod(mode)
+
+    def file(self, path: Path, text: str, mode: int = 0o644, *, via: Path | None = None) -> None:
+        """Replace the file atomically. It is written in the folder `via`, by default its own."""
+        if self.needed(path, read(path), text):
+            path.parent.mkdir(0o755, parents=True, exist_ok=True)
+            descriptor, scratch = tempfile.mkstemp(prefix=".", dir=via or path.parent)
+            with open(descriptor, "wb") as file:
+                file.write(text.encode(errors="surrogateescape"))
+                os.fchmod(descriptor, mode)
+            os.replace(scratch, path)
+
+    def program(self, path: Path, text: str) -> None:
+        self.file(path, text, 0o755)
+        if path.exists() and self.needed(path, _describe_mode(path), "mode 0755\n"):
+            path.chmod(0o755)
+
+    def absent(self, path: Path) -> None:
+        if self.needed(path, "present\n" if os.path.lexists(path) else "", ""):
+            path.unlink()
+
+
+def read(path: Path) -> str:
+    """The file's text with every byte and line ending kept; empty if there is no such file."""
+    try:
+        return path.read_bytes().decode(errors="surrogateescape")
+    except FileNotFoundError:
+        return ""
+
+
+def _describe_mode(path: Path) -> str:
+    return f"mode {stat.S_IMODE(path.stat().st_mode):04o}\n" if path.exists() else ""

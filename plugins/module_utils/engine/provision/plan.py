@@ -1,0 +1,204 @@
+"""Check the inventory, and work out from it what one host should have."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from ..errors import UsageError
+from ..rules import layout
+from .schedule import Job
+
+LIBRARY = "/usr/local/lib/pi-hive"
+UPKEEP = "43 * * * *"  # hourly, so that a laptop that sleeps at night gets its turn
+
+_NAME = re.compile(r"\w[\w.@+:-]*")
+_ADDRESS = re.compile(r"(?P<host>\w[\w.-]*|\[[0-9A-Fa-f:.]+\])(?::(?P<port>\d+))?")
+_SCHEDULE = re.compile(r"@(hourly|daily|weekly|monthly)|[\d*][\d*/,-]*( +[\w*/,-]+){4}")
+_LIMITS = {
+    "hive_sync_minutes": 60,
+    "hive_master_port": 65535,
+    "hive_timeout": 3600,
+    "hive_max_file_mb": 100_000,
+    "hive_max_transcript_mb": 100_000,
+}
+
+Variables = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Places:
+    """`crontab` is a file in the sandbox, and empty on a real host."""
+
+    agent_dir: str
+    remote_path: str
+    command: str
+    library: str
+    crontab: str
+
+
+@dataclass(frozen=True)
+class Remote:
+    """An empty `address` means that it is the master's tailnet name. `suffix` follows it in the URL."""
+
+    user: str
+    shell: str
+    address: str
+    suffix: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    master: str
+    user: str
+    is_master: bool
+    local: bool
+    needs_key: bool
+    on_tailnet: bool
+    checkpoint: bool
+    places: Places
+    remote: Remote
+    settings: dict[str, str]
+    jobs: list[Job]
+    remote_jobs: list[Job]
+    rules: dict[str, list[str]]
+
+
+def find_master(masters: Sequence[str], nodes: Sequence[str]) -> str:
+    if not masters:
+        raise UsageError(
+            "The group hive_master is empty. Put the always-on host in it and the others in hive_nodes. "
+            "If Ansible warned that it could not parse the inventory, mend that first; "
+            "an INI file must be saved without a byte order mark."
+        )
+    if len(masters) > 1:
+        raise UsageError(
+            f"hive_master holds {', '.join(masters)}. Keep one, and move the rest to hive_nodes."
+        )
+    if masters[0] in nodes:
+        raise UsageError(f"{masters[0]} is in both hive_master and hive_nodes. Keep it in one of them.")
+    return masters[0]
+
+
+def plan(node: str, master: str, master_is_local: bool, variables: Variables) -> Plan:
+    """`variables` are the hive_* variables of `node`, already of the right types."""
+    _check(node, variables)
+    is_master = node == master
+    transport = variables["hive_transport"]
+    local = transport == "local"
+    if local != master_is_local:
+        raise UsageError(f"Only one of {node} and {master} has hive_transport local. Set it for all or none.")
+    places = _places(node, variables)
+    return Plan(
+        master=master,
+        user=variables["hive_user"],
+        is_master=is_master,
+        local=local,
+        needs_key=not (local or is_master),
+        on_tailnet=transport.startswith("tailscale"),
+        checkpoint=variables["hive_checkpoint"],
+        places=places,
+        remote=_remote(variables, places, is_master),
+        settings=_settings(variables, places, is_master),
+        jobs=_jobs(variables, places),
+        remote_jobs=[Job(UPKEEP, [places.command, "upkeep", "--bare", places.remote_path], quiet=True)],
+        rules={"ignore": [*layout.IGNORE], "attributes": [*layout.ATTRIBUTES], "extra": _extra(variables)},
+    )
+
+
+def _check(node: str, variables: Variables) -> None:
+    names = {name: variables[name] for name in ("hive_user", "hive_remote_user")}
+    for label, name in {"The inventory name": node, **names}.items():
+        if not _NAME.fullmatch(name):
+            raise UsageError(f"{label} is {name!r}. Use letters, digits, dots, dashes and underscores.")
+    if names["hive_remote_user"] in ("root", names["hive_user"]):
+        raise UsageError(
+            "hive_remote_user gets no shell. Set it to an account other than root and hive_user."
+        )
+    for name, most in _LIMITS.items():
+        if not 1 <= variables[name] <= most:
+            raise UsageError(f"{name} is {variables[name]}. Set it to a whole number from 1 to {most}.")
+    when = variables["hive_checkpoint_schedule"]
+    if not _SCHEDULE.fullmatch(when):
+        raise UsageError(f"hive_checkpoint_schedule is {when!r}. Set it to five cron fields: '0 * * * *'.")
+
+
+def _path(name: str, variables: Variables) -> str:
+    path: str = variables[name]
+    if not path.startswith("/") or not posixpath.normpath(path).strip("/"):
+        raise UsageError(f"{name} is {path!r}. Set it to an absolute path below /, with no ~.")
+    if "\\" in path or not path.isprintable():
+        raise UsageError(f"{name} is {path!r}. Set it to a path with no backslash or control character.")
+    return "/" + posixpath.normpath(path).lstrip("/")
+
+
+def _places(node: str, variables: Variables) -> Places:
+    agent_dir, remote_path = _path("hive_agent_dir", variables), _path("hive_remote_path", variables)
+    if posixpath.commonpath([agent_dir, remote_path]) in (agent_dir, remote_path):
+        raise UsageError("hive_agent_dir and hive_remote_path overlap. Set them to separate places.")
+    if variables["hive_transport"] != "local":
+        return Places(agent_dir, remote_path, "/usr/local/bin/pi-hive", LIBRARY, "")
+    sandbox = _path("hive_sandbox", variables)
+    own = f"{sandbox}/{node}"
+    return Places(f"{own}/agent", f"{sandbox}/pi.git", f"{own}/bin/pi-hive", f"{own}/lib", f"{own}/crontab")
+
+
+def _remote(variables: Variables, places: Places, is_master: bool) -> Remote:
+    address, port = variables["hive_master_address"], variables["hive_master_port"]
+    if not address and variables["hive_transport"] == "ssh" and not is_master:
+        raise UsageError(
+            "hive_transport is ssh, so set hive_master_address to the name or IP address "
+            "at which the nodes reach the master."
+        )
+    if address:
+        bare_ipv6 = address.count(":") > 1 and "[" not in address
+        match = _ADDRESS.fullmatch(f"[{address}]" if bare_ipv6 else address)
+        if not match:
+            raise UsageError(
+                f"hive_master_address is {address!r}. Set it to a host name or IP address alone."
+            )
+        address, port = match["host"], int(match["port"] or port)
+    suffix = ("" if port == 22 else f":{port}") + quote(places.remote_path)
+    return Remote(variables["hive_remote_user"], f"{LIBRARY}/git-only", address, suffix)
+
+
+def _settings(variables: Variables, places: Places, is_master: bool) -> dict[str, str]:
+    return {
+        "hive.transport": variables["hive_transport"],
+        "hive.workingMemory": variables["hive_working_memory"],
+        "hive.maxFileMb": str(variables["hive_max_file_mb"]),
+        "hive.maxTranscriptMb": str(variables["hive_max_transcript_mb"]),
+        "hive.timeout": str(variables["hive_timeout"]),
+        "hive.syncMinutes": str(variables["hive_sync_minutes"]),
+        "hive.checkpoint": str(variables["hive_checkpoint"]).lower(),
+        "hive.checkpointModel": variables["hive_checkpoint_model"],
+        "hive.mirror": variables["hive_mirror"] if is_master else "",
+        "hive.crontab": places.crontab,
+    }
+
+
+def _jobs(variables: Variables, places: Places) -> list[Job]:
+    minutes = variables["hive_sync_minutes"]
+    times = [
+        ("0 * * * *" if minutes == 60 else f"*/{minutes} * * * *", "sync"),
+        ("@reboot", "sync"),
+        (UPKEEP, "upkeep"),
+    ]
+    if variables["hive_checkpoint"]:
+        times.append((variables["hive_checkpoint_schedule"], "checkpoint"))
+    return [Job(when, [places.command, verb, "--cron", "--dir", places.agent_dir]) for when, verb in times]
+
+
+def _extra(variables: Variables) -> list[str]:
+    """The names of hive_sync_extra, escaped so that .gitignore reads each as one literal name."""
+    names = [name.strip().strip("/") for name in variables["hive_sync_extra"]]
+    for name in names:
+        if name in ("", ".", "..", ".git") or "/" in name or not name.isprintable():
+            raise UsageError(f"hive_sync_extra holds {name!r}. List names at the top of the agent directory.")
+        if layout.is_local(name):
+            raise UsageError(f"hive_sync_extra holds {name}, which must stay on its node. Take it out.")
+    return [re.sub(r"[*?\[\\]", r"\\\g<0>", name) for name in names]

@@ -1,0 +1,103 @@
+"""Turn an agent directory into a hive's working tree. Its files and commits are left to the first sync."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import pwd
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import UsageError
+from ..rules import layout
+from . import access, identity, pi_lookup, repository
+from .changes import Changes
+
+SETTINGS = {
+    "pull.rebase": "false",
+    "merge.conflictStyle": "diff3",
+    "rerere.enabled": "true",
+    "branch.main.remote": "origin",
+    "branch.main.merge": "refs/heads/main",
+    "remote.origin.fetch": "+refs/heads/*:refs/remotes/origin/*",
+    "remote.origin.pushurl": "",
+}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """`host_keys` and `connect_to` go with an ssh:// URL, `owner` with a path that another account owns."""
+
+    url: str
+    host_keys: Sequence[str] = ()
+    connect_to: str = ""
+    owner: str = ""
+
+
+def check(path: Path) -> None:
+    if os.path.lexists(path) and not path.is_dir():
+        raise UsageError(f"{path} is not a folder. Move it away, or set hive_agent_dir to another place.")
+    if (path / ".git").is_file():
+        raise UsageError(
+            f"{path} is a submodule or linked worktree of another repo. "
+            "Move its .git file away, or set hive_agent_dir to another place."
+        )
+
+
+def ensure(path: Path, node: str, origin: Origin, settings: Mapping[str, str], changes: Changes) -> bool:
+    """Returns whether the directory is new to the hive."""
+    check(path)
+    changes.directory(path, 0o700)
+    if not (path / ".git/config").exists():
+        repository.create(path, changes, bare=False)
+    current = repository.read_config(path / ".git/config")
+    if "hive.node" not in current and "remote.origin.url" in current:
+        _set_old_origin_aside(path, current, origin.url, changes)
+        current = repository.read_config(path / ".git/config")
+    wanted = {
+        **SETTINGS,
+        **_connection(origin, changes),
+        "user.name": node,
+        "user.email": f"pi@{node}",
+        **settings,
+        "hive.node": node,  # last, because it marks the tree as joined
+    }
+    repository.configure(path / ".git/config", current, wanted, changes)
+    return "hive.node" not in current
+
+
+def pi_settings() -> dict[str, str]:
+    found = pi_lookup.find(pwd.getpwuid(os.geteuid()))
+    return {"hive.pi": found.pi, "hive.path": found.path}
+
+
+def install_extension(path: Path, source: str, changes: Changes) -> None:
+    changes.file(path / layout.EXTENSION, source, via=path / ".git")
+
+
+def _set_old_origin_aside(path: Path, current: Mapping[str, str], url: str, changes: Changes) -> None:
+    """Sync reads origin/main as what the hive has already seen, so another repo's must not stay there."""
+    old = current["remote.origin.url"]
+    names = itertools.chain(["previous"], (f"previous-{number}" for number in itertools.count(2)))
+    name = next(name for name in names if f"remote.{name}.url" not in current)
+    if changes.needed(path / ".git/config", f"remote origin = {old}\n", f"remote {name} = {old}\n"):
+        words = ("remove", "origin") if old == url else ("rename", "origin", name)
+        repository.git("-C", str(path), "remote", *words)
+
+
+def _connection(origin: Origin, changes: Changes) -> dict[str, str]:
+    """Every name is given, so that a change of transport or of role clears the old ones."""
+    ssh = ""
+    if origin.host_keys:
+        ssh = identity.pin(Path.home(), origin.url, origin.host_keys, origin.connect_to, changes)
+    upload, receive = (
+        access.local_command(service, origin.owner, root=os.geteuid() == 0) if origin.owner else ""
+        for service in access.SERVICES
+    )
+    return {
+        "remote.origin.url": origin.url,
+        "remote.origin.uploadpack": upload,
+        "remote.origin.receivepack": receive,
+        "core.sshCommand": ssh,
+    }

@@ -1,0 +1,116 @@
+#!/usr/bin/python
+# Copyright: the pi-hive contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: status_info
+short_description: Say where a node stands
+version_added: 1.0.0
+author: The pi-hive contributors (!UNKNOWN)
+extends_documentation_fragment: [pi_hive.mind.attributes.info]
+description:
+  - Returns what C(pi-hive status) prints. It works offline. Run it as the user who runs pi.
+options:
+  path:
+    description: The agent directory.
+    type: path
+    required: true
+  ask:
+    description: Whether to give the remote a moment to answer. Otherwise it goes by what the last sync saw.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Ask a node
+  pi_hive.mind.status_info:
+    path: /root/.pi/agent
+  register: standing
+"""
+
+RETURN = r"""
+node:
+  description: The node's name.
+  returned: success
+  type: str
+state:
+  description: One of V(in sync), V(ahead), V(behind), V(offline), V(rejected) and V(failed).
+  returned: success
+  type: str
+since:
+  description: When that state began, in ISO 8601.
+  returned: success
+  type: str
+detail:
+  description: The cause, if syncs are not succeeding.
+  returned: success
+  type: str
+ahead:
+  description: Commits here that the remote lacks.
+  returned: success
+  type: int
+behind:
+  description: Commits on the remote that this node lacks.
+  returned: success
+  type: int
+dirty:
+  description: Whether there are local changes to commit.
+  returned: success
+  type: bool
+last_sync:
+  description: When the last good sync was.
+  returned: success
+  type: str
+checkpoint:
+  description: How the checkpoint last ended, if it has run here.
+  returned: success
+  type: dict
+mirror:
+  description: How the last push to the mirror ended, if there is one.
+  returned: success
+  type: dict
+held:
+  description: The paths that stay on this node, each with its reason.
+  returned: success
+  type: list
+conflicts:
+  description: The open conflicts.
+  returned: success
+  type: list
+size_bytes:
+  description: The size of the repo.
+  returned: success
+  type: int
+nodes:
+  description: When each node last contributed.
+  returned: success
+  type: dict
+attention:
+  description: What needs a person, as sentences. Empty on a healthy node.
+  returned: success
+  type: list
+"""
+
+from dataclasses import asdict
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.adapter import Params, Result, run
+from ..module_utils.engine.care.status import status
+from ..module_utils.engine.provision.changes import Changes
+from ..module_utils.engine.store.hive import Hive
+
+
+def work(params: Params, changes: Changes) -> Result:
+    return asdict(status(Hive(params["path"]), ask=params["ask"]))
+
+
+def main() -> None:
+    options = {"path": {"type": "path", "required": True}, "ask": {"type": "bool", "default": True}}
+    run(AnsibleModule(options, supports_check_mode=True), work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,137 @@
+#!/usr/bin/python
+# Copyright: the pi-hive contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: sync
+short_description: Sync a node with the hive
+version_added: 1.0.0
+author: The pi-hive contributors (!UNKNOWN)
+description:
+  - Commits, exchanges with the remote and updates the working tree, as C(pi-hive sync) does.
+  - Fails, naming the cause, if the remote is out of reach or refuses. The work is then committed locally.
+  - Run it as the user who runs pi.
+attributes:
+  check_mode:
+    description: Asks the remote, returns RV(ahead), RV(behind) and RV(dirty), and changes no file or branch.
+    support: full
+  diff_mode:
+    description: Shows what was sent and which files arrived; in check mode, what is waiting.
+    support: full
+options:
+  path:
+    description: The agent directory.
+    type: path
+    required: true
+  subject:
+    description: The subject for a commit of local changes.
+    type: str
+  allow_deletes:
+    description: Whether to spread deletions that would otherwise be taken for accidents.
+    type: bool
+    default: false
+  from_mirror:
+    description: Whether to take in the mirror's history first.
+    type: bool
+    default: false
+  prove:
+    description: Whether to prove that the node can both fetch and push, even with nothing to send.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Sync now
+  pi_hive.mind.sync:
+    path: /root/.pi/agent
+"""
+
+RETURN = r"""
+ahead:
+  description: Commits here that the remote lacks.
+  returned: in check mode
+  type: int
+behind:
+  description: Commits on the remote that this node lacks.
+  returned: in check mode
+  type: int
+dirty:
+  description: Whether there are local changes to commit.
+  returned: in check mode
+  type: bool
+committed:
+  description: Whether local changes were committed.
+  returned: outside check mode
+  type: bool
+pushed:
+  description: Whether the remote received anything.
+  returned: outside check mode
+  type: bool
+updated:
+  description: The paths that changed in the working tree.
+  returned: outside check mode
+  type: list
+  elements: str
+held:
+  description: The paths that stay on this node, each with its reason.
+  returned: outside check mode
+  type: list
+  elements: dict
+conflicts:
+  description: The clashes that this sync met.
+  returned: outside check mode
+  type: list
+  elements: str
+"""
+
+from dataclasses import asdict
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.adapter import Params, Result, run, succeeded
+from ..module_utils.engine.care.status import preview
+from ..module_utils.engine.provision.changes import Changes
+from ..module_utils.engine.store.hive import Hive
+from ..module_utils.engine.sync.proof import prove
+from ..module_utils.engine.sync.run import sync
+
+
+def work(params: Params, changes: Changes) -> Result:
+    hive = Hive(params["path"])
+    if changes.dry_run:
+        waiting = preview(hive)
+        standing = "ahead {}, behind {}, {}\n".format
+        now = standing(waiting.ahead, waiting.behind, "dirty" if waiting.dirty else "clean")
+        changes.needed(hive.root, now, standing(0, 0, "clean"))
+        return asdict(waiting)
+    result = sync(
+        hive,
+        message=params["subject"],
+        allow_deletes=params["allow_deletes"],
+        from_mirror=params["from_mirror"],
+    )
+    if params["prove"]:
+        prove(hive)
+    succeeded(result)
+    done = ["committed"] * result.committed + ["pushed"] * result.pushed
+    done += [f"updated {path}" for path in result.updated]
+    changes.needed(hive.root, "", "".join(f"{line}\n" for line in done))
+    held = [f"{item.path} is held back: {item.reason}" for item in result.held if not item.harmless]
+    return {**asdict(result), "warnings": [*result.warnings, *held]}
+
+
+def main() -> None:
+    options = {
+        "path": {"type": "path", "required": True},
+        "subject": {"type": "str"},
+        "allow_deletes": {"type": "bool", "default": False},
+        "from_mirror": {"type": "bool", "default": False},
+        "prove": {"type": "bool", "default": False},
+    }
+    run(AnsibleModule(options, supports_check_mode=True), work)
+
+
+if __name__ == "__main__":
+    main()

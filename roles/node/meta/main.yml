@@ -1,0 +1,3 @@
+---
+dependencies:
+  - role: pi_hive.mind.hive

@@ -1,0 +1,57 @@
+---
+- name: Find the master on the tailnet
+  ansible.builtin.include_tasks: discover.yml
+  when:
+    - node_discovers | bool
+    - not hostvars[hive_plan.master].hive_tailnet.ip | default('')
+
+- name: Join as the user who runs pi
+  become: true
+  become_user: "{{ hive_user }}"
+  block:
+    - name: Keep the working tree
+      pi_hive.mind.working_tree:
+        path: "{{ hive_plan.places.agent_dir }}"
+        node: "{{ inventory_hostname }}"
+        origin: "{{ node_url if hive_plan.needs_key else hive_plan.places.remote_path }}"
+        origin_owner: "{{ hive_plan.remote.user if hive_plan.is_master and not hive_plan.local else '' }}"
+        host_keys: "{{ remote_access.host_keys | default([]) if hive_plan.needs_key else [] }}"
+        connect_to: "{{ node_tailnet.ip | default('') if node_discovers | bool else '' }}"
+        settings: "{{ hive_plan.settings }}"
+        find_pi: "{{ not hive_plan.local }}"
+        extension: "{{ lookup('file', role_path ~ '/../runtime/files/pi-hive.ts', rstrip=false) }}"
+      register: node_tree
+
+    - name: Refill an empty remote from the mirror
+      pi_hive.mind.sync:
+        path: "{{ hive_plan.places.agent_dir }}"
+        subject: "join: {{ inventory_hostname }}"
+        from_mirror: true
+      register: node_refill
+      ignore_errors: true  # a mirror that is down must not keep the hive from starting
+      when:
+        - hive_plan.settings['hive.mirror'] | length > 0
+        - remote_repo.empty | default(false)
+        - not ansible_check_mode
+
+    - name: Sync, and prove that this node can fetch and push
+      pi_hive.mind.sync:
+        path: "{{ hive_plan.places.agent_dir }}"
+        subject: "{{ 'join: ' ~ inventory_hostname if node_tree.joined | default(false) else omit }}"
+        prove: true
+      register: node_sync
+      # Memory on its way between nodes is the hive's daily work, not a change to the host.
+      changed_when: node_sync is changed and node_tree is changed
+      when: not ansible_check_mode
+
+- name: Schedule the sync, the upkeep and the checkpoint
+  pi_hive.mind.schedule:
+    user: "{{ hive_user }}"
+    file: "{{ hive_plan.places.crontab or omit }}"
+    jobs: "{{ hive_plan.jobs }}"
+
+- name: Schedule the remote's upkeep, which only root can do
+  pi_hive.mind.schedule:
+    user: root
+    jobs: "{{ hive_plan.remote_jobs }}"
+  when: hive_plan.is_master and not hive_host.root | default(true)

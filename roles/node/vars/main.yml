@@ -1,0 +1,6 @@
+---
+node_tailnet: "{{ hostvars[hive_plan.master].hive_tailnet | default(node_master_tailnet) }}"
+node_discovers: "{{ hive_plan.needs_key and not hive_plan.remote.address }}"
+node_address: >-
+  {{ hive_plan.remote.address or node_tailnet.name | default('') or node_tailnet.ip | default('') }}
+node_url: ssh://{{ hive_plan.remote.user }}@{{ node_address }}{{ hive_plan.remote.suffix }}

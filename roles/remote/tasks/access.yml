@@ -1,0 +1,26 @@
+---
+- name: Make this node's key
+  pi_hive.mind.node_key:
+  become: true
+  become_user: "{{ hive_user }}"
+  register: remote_new_key
+  when: hive_plan.needs_key and not hive_host.public_key
+
+- name: Offer this node's key
+  ansible.builtin.set_fact:
+    remote_key: "{{ remote_new_key.public_key | default(hive_host.public_key) }}"
+  when: hive_plan.needs_key
+
+# Only the nodes in this run are named, so one that is asleep or outside --limit keeps its key.
+- name: Authorise the nodes' keys for the one repo  # noqa: run-once[task]
+  pi_hive.mind.remote_access:
+    path: "{{ hive_plan.places.remote_path }}"
+    account: "{{ hive_plan.remote.user }}"
+    shell: "{{ hive_plan.remote.shell }}"
+    local_user: "{{ hostvars[hive_plan.master].hive_plan.user | default(omit) }}"
+    nodes: "{{ dict(ansible_play_hosts | zip(remote_keys) | selectattr(1)) }}"
+  vars:
+    remote_keys: "{{ ansible_play_hosts | map('extract', hostvars, 'remote_key') | map('default', '') }}"
+  delegate_to: "{{ hive_plan.master }}"
+  run_once: true
+  register: remote_access

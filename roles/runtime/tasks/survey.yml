@@ -1,0 +1,22 @@
+---
+- name: Look at each host
+  pi_hive.mind.host_info:
+    user: "{{ omit if hive_plan.local else hive_user }}"
+    agent_dir: "{{ hive_plan.places.agent_dir }}"
+    remote_path: "{{ hive_plan.places.remote_path if hive_plan.is_master or hive_plan.local else omit }}"
+    account: "{{ hive_plan.remote.user if hive_plan.is_master and not hive_plan.local else omit }}"
+    shell: "{{ hive_plan.remote.shell }}"
+  register: hive_host
+
+- name: Stop, since the nodes need the master
+  ansible.builtin.fail:
+    msg: >-
+      Nothing was changed, because {{ hive_plan.master }} failed or did not answer: see above.
+      If it is lost for good, put another host in hive_master.
+  when:
+    - hive_plan.master in ansible_play_hosts_all
+    - hive_plan.master not in ansible_play_hosts
+
+- name: Look at a master that --limit leaves out
+  ansible.builtin.include_tasks: absent_master.yml
+  when: hive_plan.needs_key and hive_plan.master not in ansible_play_hosts_all

@@ -1,0 +1,39 @@
+#!/bin/sh
+# Build a hive of three folders with the real playbook, and show memory travelling between them.
+set -eu
+cd "$(dirname "$0")/.."
+
+say() { printf '\n== %s\n' "$*"; }
+on() {
+    node=$1
+    shift
+    printf '%s$ pi-hive %s\n' "$node" "$*"
+    ".sandbox/$node/bin/pi-hive" "$@" --dir ".sandbox/$node/agent"
+}
+session() { python3 -c 'import uuid; print(uuid.uuid4())'; }
+
+say "Bringing up master, wsl and air in .sandbox"
+ANSIBLE_HOME=$PWD/.ansible ansible-playbook -i inventory/local.yml site.yml </dev/null
+
+say "wsl and air each write memory, neither knowing of the other"
+now=$(date '+%Y-%m-%d %H:%M')
+echo "- $now | $(session) | Moved the backups to the NAS" | tee -a .sandbox/wsl/agent/memory/episodic-memory.md
+echo "- $now | $(session) | Booked the train to Basel" | tee -a .sandbox/air/agent/memory/episodic-memory.md
+
+say "They sync, and master has both lines"
+on wsl sync
+on air sync
+on master sync
+cat .sandbox/master/agent/memory/episodic-memory.md
+
+say "wsl closes a session, as /remember does inside pi"
+echo "The greenhouse sensor dropped out because its battery was cold. Next: insulate the case." |
+    on wsl close --session-id "$(session)" --summary "Fixed the greenhouse sensor" --diary -
+
+say "air starts its next session, and already knows"
+on air load
+
+say "air searches the hive"
+on air recall greenhouse battery
+
+say "The hive stays in .sandbox. Try: .sandbox/air/bin/pi-hive status"

@@ -1,0 +1,40 @@
+"""Run ansible-playbook as a user would, and read its recap."""
+
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+BIN = Path(sys.executable).parent
+
+
+@dataclass
+class Run:
+    code: int
+    output: str
+
+    @property
+    def text(self):
+        """The output on one line, because the callback folds long messages."""
+        return " ".join(self.output.split())
+
+    def count(self, column):
+        rows = re.findall(rf"^(\S+) +: ok=.*?\b{column}=(\d+)", self.output, re.M)
+        return {host: int(number) for host, number in rows}
+
+
+def play(*words, expect=0, cwd=ROOT, env=None):
+    done = subprocess.run(
+        [BIN / "ansible-playbook", *map(str, words)],
+        cwd=cwd,
+        env={**(env or os.environ), "ANSIBLE_FORCE_COLOR": "0"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert expect in (None, done.returncode), done.stdout
+    return Run(done.returncode, done.stdout)

@@ -1,0 +1,55 @@
+import os
+import pwd
+import subprocess
+
+import pytest
+from pi_hive.errors import UsageError
+from pi_hive.provision import access, bare, survey
+from pi_hive.provision.changes import Changes
+
+WSL, AIR = "ssh-ed25519 AAAAwsl pi-hive", "ssh-ed25519 AAAAair"
+
+
+@pytest.fixture
+def keys(tmp_path):
+    path = tmp_path / "authorized_keys"
+    path.write_text("ssh-rsa AAAAown the user's own")
+    access.authorise(path, {"wsl": WSL, "air": AIR}, Changes())
+    return path
+
+
+def test_only_the_named_nodes_keys_change(keys):
+    access.authorise(keys, {"air": "", "nas": "ssh-ed25519 AAAAnas"}, Changes())
+    assert access.authorised(keys) == ["wsl", "nas"]
+    assert keys.read_text().startswith("ssh-rsa AAAAown the user's own\n")
+    again = Changes()
+    access.authorise(keys, {"wsl": WSL}, again)
+    assert not again.made
+
+
+def test_a_node_cannot_slip_in_a_second_line(keys):
+    with pytest.raises(UsageError):
+        access.authorise(keys, {"wsl": f"{WSL}\n{AIR}"}, Changes())
+
+
+def test_the_shell_serves_one_repo_whatever_its_name_until_the_key_goes(tmp_path, keys):
+    repo, shell, ssh = tmp_path / "it's 100% mine!.git", tmp_path / "git-only", tmp_path / "ssh"
+    bare.ensure(repo, None, Changes())
+    Changes().file(shell, access.shell_script(str(repo), keys), 0o755)
+    forced = keys.read_text().splitlines()[1].split('"')[1]
+    Changes().file(ssh, f'#!/bin/sh\nSSH_ORIGINAL_COMMAND=$2 exec {shell} -c "{forced}"\n', 0o755)
+
+    def list_refs(path):
+        env = {**os.environ, "GIT_SSH": str(ssh), "GIT_SSH_VARIANT": "simple"}
+        return subprocess.run(["git", "ls-remote", f"master:{path}"], env=env, capture_output=True, text=True)
+
+    assert list_refs(repo).returncode == 0
+    assert "only serves git" in list_refs(tmp_path).stderr
+    assert subprocess.run([shell, "-c", "id"], capture_output=True).returncode == 128
+    access.authorise(keys, {"wsl": ""}, Changes())
+    assert "revoked" in list_refs(repo).stderr
+
+
+def test_an_account_that_a_person_logs_in_to_is_not_taken_over():
+    with pytest.raises(UsageError, match="hive_remote_user"):
+        survey.account_ready(pwd.getpwuid(0).pw_name, "/git-only")

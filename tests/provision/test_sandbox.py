@@ -1,0 +1,141 @@
+"""The real playbooks on nodes that are folders."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from tests.provision.playbooks import ROOT, play
+
+UNCHANGED = {"master": 0, "wsl": 0, "air": 0}
+EPISODIC = "memory/episodic-memory.md"
+INI = """\
+[hive_master]
+master
+[hive_nodes]
+wsl
+air hive_checkpoint=yes hive_sync_minutes="15"
+[all:vars]
+hive_transport=local
+hive_sync_minutes=10
+hive_checkpoint=false
+hive_sync_extra=notes,todo.md
+""".replace("\n", "\r\n")
+
+
+class Sandbox:
+    def __init__(self, folder):
+        self.root = folder / "it's 100% a sandbox"
+        self.inventory = folder / "hosts.ini"
+        self.inventory.write_text(INI)
+
+    def play(self, name, *words, expect=0, **variables):
+        extra = json.dumps({"hive_sandbox": str(self.root), **variables})
+        return play("-i", self.inventory, ROOT / name, "-e", extra, *words, expect=expect)
+
+    def path(self, node, name=""):
+        return self.root / node / "agent" / name
+
+    def write(self, node, name, text):
+        self.path(node, name).parent.mkdir(parents=True, exist_ok=True)
+        with self.path(node, name).open("a") as file:
+            file.write(text)
+
+    def git(self, node, *words):
+        identity = ("-c", "user.name=me", "-c", "user.email=me@example.com")
+        return subprocess.check_output(["git", *identity, *words], cwd=self.path(node), text=True).strip()
+
+    def files(self):
+        paths = (path for path in self.root.rglob("*") if path.is_file())
+        return {
+            path: path.read_bytes()
+            for path in paths
+            if not re.search(r"\.git/(?!refs/heads|config)", str(path))
+        }
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    return Sandbox(tmp_path)
+
+
+def test_a_hive_is_brought_up_used_and_left(sandbox):
+    assert all(sandbox.play("site.yml", "--check", "--diff").count("changed").values())
+    assert not sandbox.root.exists()
+
+    sandbox.play("site.yml")
+    air, master = ((sandbox.root / node / "crontab").read_text() for node in ("air", "master"))
+    assert "*/15 * * * *" in air and "checkpoint" in air
+    assert "*/10 * * * *" in master and "checkpoint" not in master
+
+    sandbox.write("wsl", "notes/a.md", "an extra folder\n")
+    line = next(line for line in (sandbox.root / "wsl/crontab").read_text().splitlines() if "@reboot" in line)
+    subprocess.run(line.removeprefix("@reboot").replace(r"\%", "%"), shell=True, check=True, env={})
+    sandbox.write("air", EPISODIC, "- 2030-01-01 10:00 | a | from air\n")
+    before = sandbox.files()
+    preview = sandbox.play("playbooks/sync.yml", "--check", "--diff")
+    assert preview.count("changed") == {"master": 1, "wsl": 0, "air": 1}
+    assert "+ahead 0, behind 1, dirty" in preview.output
+    assert sandbox.files() == before
+
+    assert sandbox.play("site.yml").count("changed") == UNCHANGED
+    assert sandbox.path("air", "notes/a.md").read_text() == "an extra folder\n"
+    assert "from air" in sandbox.path("wsl", EPISODIC).read_text()
+
+    sandbox.write("air", "skills/last/SKILL.md", "last words\n")
+    assert "air has left" in sandbox.play("playbooks/leave.yml", hive_leave="air").text
+    assert (sandbox.root / "air/crontab").read_text() == ""
+    assert not (sandbox.root / "air/bin/pi-hive").exists()
+    sandbox.play("playbooks/sync.yml", "--limit", "master,wsl")
+    assert sandbox.path("wsl", "skills/last/SKILL.md").read_text() == "last words\n"
+
+
+def test_directories_that_were_there_before_join_with_everything_they_had(sandbox):
+    shared = "- 2029-01-01 10:00 | s | on both\n"
+    for node in ("wsl", "air"):
+        sandbox.write(node, EPISODIC, f"{shared}- 2029-01-02 10:00 | {node} | only on {node}\n")
+    sandbox.write("wsl", "skills/remember/SKILL.md", "my own skill\n")
+    sandbox.write("wsl", ".gitignore", "*.bak\n")
+    sandbox.git("wsl", "init", "--initial-branch=trunk")
+    sandbox.git("wsl", "remote", "add", "origin", "/old/origin.git")
+    sandbox.git("wsl", "add", ".")
+    sandbox.git("wsl", "commit", "-m", "my old history")
+    sandbox.write("air", "auth.json", '{"acme": {"type": "api_key", "key": "sk-0123456789abcdefghij"}}')
+    sandbox.git("air", "init")
+    sandbox.git("air", "add", ".")
+    sandbox.git("air", "commit", "-m", "a history that holds a key")
+
+    sandbox.play("site.yml")
+
+    assert len({sandbox.git(node, "rev-parse", "HEAD") for node in UNCHANGED}) == 1
+    memory = sandbox.path("master", EPISODIC).read_text()
+    assert sorted(re.findall(r"on \w+", memory)) == ["on air", "on both", "on wsl"]
+    assert sandbox.path("air", "skills/remember/SKILL.md").read_text() == "my own skill\n"
+    assert sandbox.path("air", ".gitignore").read_text().startswith("*.bak\n# BEGIN pi-hive\n")
+    assert sandbox.git("wsl", "remote", "get-url", "previous") == "/old/origin.git"
+    assert "my old history" in sandbox.git("master", "log")
+    assert "holds a key" in sandbox.git("air", "log", "--all")
+    assert "sk-0123" not in sandbox.git("master", "log", "--all", "--patch")
+    assert sandbox.path("air", "auth.json").exists()
+
+    assert len(re.findall(r"(master|wsl|air) +in sync", sandbox.play("playbooks/status.yml").output)) == 3
+    sandbox.path("air", ".git").rename(sandbox.root / "moved")
+    status = sandbox.play("playbooks/status.yml", expect=2)
+    assert status.count("failed") == {"master": 0, "wsl": 0, "air": 1}
+    assert re.search(r"air +error .*not a hive", status.text)
+
+
+@pytest.mark.parametrize(
+    ("inventory", "message"),
+    [
+        ("", "hive_master is empty"),
+        ("[hive_master]\nmaster\n[hive_nodes]\nwsl hive_transport=pigeon\n", "hive_transport must be one of"),
+        ("[hive_master]\nmaster\n[hive_nodes]\nwsl hive_agent_dir=agent\n", "Set it to an absolute path"),
+        ("[hive_master]\nmaster\n[hive_nodes]\nwsl hive_remote_path=/a\n", "differs from the master's"),
+    ],
+)
+def test_bad_input_on_one_host_stops_them_all(sandbox, inventory, message):
+    sandbox.inventory.write_text(inventory + "[all:vars]\nhive_transport=local\n")
+    assert message in sandbox.play("site.yml", expect=2).text
+    assert not sandbox.root.exists()
