@@ -68,7 +68,8 @@ def test_the_template_orders_headings_however_they_were_written():
     filled = template.fill("Ship it\n**Blockers:** the VPN\n### NEXT ACTIONS\n- tag\n## Ideas\n- a blog")
     assert filled == (
         "# Working memory\n\n## Active focus\n\nShip it\n\n## Projects\n\n- none\n\n"
-        "## Open threads\n\n- none\n\n## Next actions\n\n- tag\n## Ideas\n- a blog\n\n## Blockers\n\nthe VPN\n"
+        "## Open threads\n\n- none\n\n## Next actions\n\n- tag\n## Ideas\n- a blog\n\n"
+        "## Blockers\n\nthe VPN\n"
     )
 
 

@@ -67,9 +67,10 @@ def _search(hive: Hive, database: sqlite3.Connection, words: tuple[str, ...], li
         """
     ).fetchall()
     # Of two equal scores the newer wins, and file names start with the date.
-    best = sorted(
-        ((len(set(found.split(","))), -score, *span) for found, score, *span in ranked), reverse=True
+    rows = (
+        (len(set(found.split(","))), -score, path, start, end) for found, score, path, start, end in ranked
     )
+    best = sorted(rows, reverse=True)
     hits = (
         _hit(hive, database, terms, matched, os.fsdecode(path), start, end)
         for matched, _, path, start, end in best[:limit]

@@ -1,0 +1,109 @@
+"""A scripted OpenAI-compatible model on loopback, for the real pi to talk to."""
+
+import json
+import threading
+import uuid
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def say(text, **more):
+    return {"text": text, **more}
+
+
+def bash(command):
+    return {"command": command}
+
+
+def refuse(status):
+    return {"status": status}
+
+
+HANG = {"hang": True}
+
+
+class Model(ThreadingHTTPServer):
+    """Answers each request with the next scripted step, and with "ok" once they run out."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.steps = []
+        self.requests = []
+        self.asked = threading.Condition()
+        self.released = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def will(self, *steps):
+        """A step may be a function, which runs when the request arrives and returns the step."""
+        self.steps = list(steps)
+        self.requests.clear()
+
+    def wait_for(self, count, timeout):
+        with self.asked:
+            assert self.asked.wait_for(lambda: len(self.requests) >= count, timeout)
+
+    def heard(self, request=0, role=None):
+        """The text of one request's messages."""
+        messages = [each for each in self.requests[request]["messages"] if role in (None, each["role"])]
+        contents = (each.get("content") or "" for each in messages)
+        return "\n".join(
+            content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+            for content in contents
+        )
+
+    def models_json(self):
+        url = f"http://127.0.0.1:{self.server_address[1]}/v1"
+        provider = {
+            "baseUrl": url,
+            "api": "openai-completions",
+            "apiKey": "mock-key",
+            "models": [{"id": "m1"}],
+        }
+        return json.dumps({"providers": {"mock": provider}})
+
+    def stop(self):
+        self.released.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        model = self.server
+        model.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        step = model.steps.pop(0) if model.steps else say("ok")
+        step = step() if callable(step) else step
+        with model.asked:
+            model.asked.notify_all()
+        if "hang" in step:
+            model.released.wait()
+        elif "status" in step:
+            self._reply(
+                step["status"], "application/json", json.dumps({"error": {"message": "scripted error"}})
+            )
+        else:
+            self._reply(200, "text/event-stream", _events(step))
+
+    def _reply(self, status, content_type, text):
+        with suppress(ConnectionError):  # pi was stopped while it waited
+            self.send_response(status)
+            self.send_header("Content-Type", content_type)
+            self.send_header("Content-Length", str(len(text.encode())))
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def _events(step):
+    delta, finish = {"role": "assistant", "content": step.get("text")}, step.get("finish", "stop")
+    if "command" in step:
+        function = {"name": "bash", "arguments": json.dumps(step)}
+        delta["tool_calls"] = [{"index": 0, "id": uuid.uuid4().hex, "type": "function", "function": function}]
+        finish = "tool_calls"
+    choices = ({"delta": delta, "finish_reason": None}, {"delta": {}, "finish_reason": finish})
+    chunks = (
+        json.dumps({"id": "mock", "model": "m1", "choices": [{"index": 0, **each}]}) for each in choices
+    )
+    return "".join(f"data: {chunk}\n\n" for chunk in (*chunks, "[DONE]"))

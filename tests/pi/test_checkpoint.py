@@ -1,0 +1,198 @@
+"""The hourly checkpoint, with the real pi, always from an environment as bare as cron's."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.memory.sessions import (
+    EPISODIC,
+    SEMANTIC,
+    WORKING,
+    assistant,
+    close,
+    diaries,
+    memory,
+    path_of,
+    run,
+    subjects,
+    system,
+    talk,
+    tool,
+    user,
+)
+from tests.pi.model import HANG, bash, refuse, say
+
+WORDS = {
+    "summary": "Planned the trip",
+    "diary": "Chose the ferry.",
+    "working": "Pack",
+    "semantic": "- No flights",
+}
+REPLY = say(f"```json\n{json.dumps(WORDS)}\n```")
+
+
+@pytest.fixture
+def pi(pi_on, master):
+    return pi_on(master)
+
+
+def checkpoint(pi, *words, code=0):
+    done = pi.from_cron("checkpoint", "--json", *words)
+    assert done.returncode == code, done.stderr
+    return json.loads(done.stdout)
+
+
+def checkpoints(node):
+    return [subject for subject in subjects(node) if subject.startswith("checkpoint: ")]
+
+
+def test_pulled_sessions_are_not_activity(pi, model, master, wsl):
+    talk(wsl, "s1", user("on wsl"))
+    wsl.sync()
+
+    assert [checkpoint(pi)["outcome"] for _ in range(2)] == ["idle", "idle"]
+
+    assert (master.root / path_of("s1")).exists()
+    assert model.requests == []
+    assert subjects(master) == subjects(wsl)
+
+
+def test_local_activity_makes_one_commit_that_reaches_air(pi, model, master, air):
+    pi.run("Plan a trip to Bornholm")
+    (transcript,) = (master.root / "sessions").rglob("*.jsonl")
+    model.will(REPLY)
+
+    assert pi.from_cron("checkpoint", "--cron").returncode == 0
+    assert checkpoint(pi)["outcome"] == "idle"
+    air.sync()
+
+    (request,) = model.requests
+    assert not request.get("tools")
+    assert "user: Plan a trip to Bornholm" in model.heard()
+    assert "hive_" not in model.heard()
+    assert list((master.root / "sessions").rglob("*.jsonl")) == [transcript]
+    assert len(checkpoints(air)) == 1
+    assert air.read(EPISODIC).endswith(f" | {transcript.stem.split('_')[1]} | Planned the trip\n")
+    assert "Chose the ferry." in diaries(air)
+    assert "## Active focus\n\nPack\n" in air.read(WORKING)
+    assert "- No flights" in air.read(SEMANTIC)
+
+
+def test_only_what_the_master_added_since_is_distilled_even_with_its_notes_deleted(pi, model, master, air):
+    def reply_while_the_user_talks():
+        talk(master, "s1", user("said during the checkpoint"))
+        return REPLY
+
+    talk(master, "s1", user("said before"))
+    model.will(reply_while_the_user_talks)
+    checkpoint(pi)
+    air.sync()
+    talk(air, "s1", user("said on air"))
+    air.sync()
+    talk(master, "s1", user("said after"))
+    shutil.rmtree(master.root / ".git/pi-hive")
+
+    model.will(REPLY)
+    checkpoint(pi)
+
+    said = ["said before", "said during the checkpoint", "said on air", "said after"]
+    assert [text for text in said if text in model.heard()] == ["said during the checkpoint", "said after"]
+
+
+def test_a_moved_or_restored_transcript_is_not_activity(pi, model, master, wsl):
+    talk(wsl, "s1", user("on wsl"))
+    talk(wsl, "s2", user("on wsl too"))
+    wsl.sync()
+    master.sync()
+    master.write(path_of("s1").replace("--root--", "--srv--"), master.read(path_of("s1")))
+    (master.root / path_of("s1")).unlink()
+    (master.root / path_of("s2")).unlink()
+    master.sync()
+    run(master, "restore", path_of("s2"))
+
+    assert checkpoint(pi)["outcome"] == "idle"
+    assert model.requests == []
+
+
+def test_what_remember_closed_is_not_distilled_again(pi, model):
+    model.will(
+        say("Hi"), bash('pi-hive close --session-id "$PI_SESSION_ID" --summary greeted'), say("Saved.")
+    )
+    pi.run("Hello", "/remember")
+
+    assert checkpoint(pi)["outcome"] == "idle"
+
+
+@pytest.mark.parametrize(
+    ("step", "patience", "cause"),
+    [
+        (refuse(401), "60", "401"),
+        (HANG, "4", "no answer within 4 s"),
+        (say("", finish="length"), "60", "empty"),
+        (say("Sure, I will remember that."), "60", "not the JSON"),
+        (say(json.dumps({**WORDS, "working": ""})), "60", "no text for 'working'"),
+    ],
+    ids=["401", "hang", "empty", "prose", "blank working memory"],
+)
+def test_a_failing_model_loses_nothing(pi, model, master, air, step, patience, cause):
+    talk(master, "s1", user("Plan a trip"))
+    before = memory(master)
+    model.will(step)
+
+    assert cause in checkpoint(pi, "--timeout", patience, code=1)["detail"]
+
+    air.sync()
+    assert memory(master) == before
+    assert "Plan a trip" in air.read(path_of("s1"))
+    assert cause in pi.from_cron("status").stdout
+
+    model.will(REPLY)
+    checkpoint(pi)
+    assert "Plan a trip" in model.heard()
+    assert len(checkpoints(master)) == 1
+
+
+def test_load_leads_with_one_line_while_the_checkpoint_keeps_failing(pi, master):
+    master.git("config", "hive.pi", "/no/such/pi")
+    talk(master, "s1", user("Plan a trip"))
+
+    for _ in range(2):
+        checkpoint(pi, code=1)
+
+    lead = run(master, "load").out.splitlines()[0]
+    assert lead.startswith("TROUBLE: checkpoint has kept failing since")
+    assert "cannot run /no/such/pi" in lead
+
+
+def test_a_rewrite_that_arrives_while_the_model_writes_is_kept(pi, model, master, air):
+    def reply_after_air_closes():
+        close(air, "s2", "air's", working="Cancel the trip")
+        master.sync()
+        return REPLY
+
+    talk(master, "s1", user("Plan a trip"))
+    model.will(reply_after_air_closes)
+
+    checkpoint(pi)
+
+    assert "Cancel the trip" in master.read(WORKING)
+    assert "Pack" in master.read(WORKING)
+
+
+def test_the_digest_is_bounded_and_holds_no_prompt_or_key(pi, model, master):
+    key = "sk-test-4f9a8b7c6d5e4f3a2b1c0d9e"
+    master.write("auth.json", json.dumps({"other": {"type": "api_key", "key": key}}))
+    chatter = (assistant(f"turn {n} " + "blah " * 2000) for n in range(200))
+    talk(master, "long", system("PROMPT"), user("The start"), *chatter, user("The end"))
+    talk(master, "short", user("Show my key"), tool("cat auth.json", key))
+    model.will(REPLY)
+
+    checkpoint(pi)
+
+    digest = model.heard(0, "user")
+    assert len(digest) < 65_000
+    assert all(text in digest for text in ("The start", "The end", "Show my key"))
+    assert not any(text in digest for text in ("PROMPT", key))
+    assert "| long | Planned the trip" in master.read(EPISODIC)
+    assert "Also covers the sessions short." in diaries(master)
