@@ -30,7 +30,7 @@ class Fingerprint(NamedTuple):
 
 
 def values(data: bytes, *, credentials: bool) -> set[str]:
-    """The secrets in a JSON file. In a credential file, anything that looks random counts, whatever its name."""
+    """The secrets in a JSON file. In a credential file, a value that looks random counts by any name."""
     found: set[str] = set()
     for name, text in re.findall(_STRING, data.decode(errors="replace")):
         value = _unescape(text).strip()

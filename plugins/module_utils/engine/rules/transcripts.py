@@ -73,7 +73,7 @@ def _ordered(entries: dict[str | bytes, _Entry]) -> list[_Entry]:
     tree = [entry for entry in order.values() if entry.time and entry.key != _HEADER]
     if not tree:
         return list(order.values())
-    # pi continues the branch that ends on the last line. A clock set back makes a child older than its parent.
+    # pi continues the branch that ends on the last line. After a clock change a child may be the older.
     tip = max(reversed(tree), key=lambda entry: entry.time)
     for entry in tree:
         tip = entry if entry.parent == tip.key else tip

@@ -85,6 +85,11 @@ class Git:
         """The object id that `name` stands for, if any."""
         return self.text("rev-parse", "--quiet", "--verify", name, ok=(0, 1)) or None
 
+    def object_counts(self) -> dict[str, int]:
+        """`git count-objects`: sizes are in KiB."""
+        rows = (row.partition(": ") for row in self.text("count-objects", "-v").splitlines())
+        return {name: int(value) for name, _, value in rows if value.isdigit()}
+
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Those of the paths that the ignore rules cover, tracked or not."""
         stdin = pack(f"./{path}" for path in paths)  # "./" keeps a leading colon from being read as magic

@@ -6,7 +6,7 @@ import os
 from functools import cached_property
 from typing import Any
 
-from ..errors import GitError, HiveError
+from ..errors import GitError, HiveError, UsageError
 from . import state
 from .blobs import Blobs
 from .git import Git
@@ -46,6 +46,17 @@ class Hive:
     @cached_property
     def blobs(self) -> Blobs:
         return Blobs(self.git, self.state_path("blob"))
+
+    def path_of(self, typed: str) -> str:
+        """A path as the user typed it: absolute, from the root, or from a current folder under the root."""
+        here, first = os.getcwd(), typed.partition("/")[0]
+        at_root = first not in (".", "..") and os.path.lexists(os.path.join(self.root, first))
+        from_here = not at_root and os.path.commonpath([here, self.root]) == self.root
+        folder, name = os.path.split(os.path.normpath(os.path.join(here if from_here else self.root, typed)))
+        path = os.path.relpath(os.path.join(os.path.realpath(folder), name), self.root)
+        if not typed or path.partition("/")[0] in ("..", ".git"):
+            raise UsageError(f"{typed!r} is not a path in the hive. Give one under {self.root}.")
+        return path
 
     def state_path(self, name: str) -> str:
         return os.path.join(self.state_dir, name)

@@ -66,7 +66,7 @@ def clear_dead(git_dir: str, work_tree: str = "") -> dict[str, int]:
 
 
 def _owner(lock: str, folders: set[str]) -> int:
-    """A process that has the lock open, or a git at work in the repo: git closes a lock file that it holds."""
+    """A process that has the lock open, or any git at work in the repo: git closes locks that it holds."""
     for pid in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
             program, *words = file.read().split(b"\0")

@@ -49,7 +49,7 @@ def _add_untracked(hive: Hive, paths: list[str], found: Scan) -> None:
     folders = {folder for path in paths for folder in layout.parents(path)}
     environments = {f for f in folders if os.path.exists(os.path.join(hive.root, f, "pyvenv.cfg"))}
     repos = {f: _repo_files(hive, f) for f in folders if os.path.lexists(os.path.join(hive.root, f, ".git"))}
-    nested = []
+    nested: list[str] = []
     for path in paths:
         above = layout.parents(path)
         if environment := next((folder for folder in above if folder in environments), ""):
@@ -65,7 +65,7 @@ def _add_untracked(hive: Hive, paths: list[str], found: Scan) -> None:
 
 
 def _repo_files(hive: Hive, folder: str) -> set[str]:
-    """What a nested repo does not ignore. Listed with our own git directory, so that its config never runs."""
+    """What a nested repo does not ignore. Listed through our own .git, so that its config never runs."""
     top = os.path.join(hive.root, folder)
     exclude = os.path.join(top, ".git", "info", "exclude")
     options = ["--exclude-per-directory=.gitignore"] + [f"--exclude-from={exclude}"] * os.path.isfile(exclude)

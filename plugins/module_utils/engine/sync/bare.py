@@ -56,7 +56,7 @@ def tend(path: str) -> None:
 
 
 def mend(path: str) -> None:
-    """After a failure: drop what a power cut damaged. If that breaks main, drop it too; the nodes refill it."""
+    """After a failure: drop what a power cut damaged, and main if that breaks it. The nodes refill it."""
     from .repair import drop_damaged, is_intact
 
     def work() -> None:

@@ -39,7 +39,7 @@ _CAUSES = (
         "the remote rejected the push: its main is locked. A sync on the master clears a dead lock",
     ),
     (
-        r"\[remote (rejected|failure)\]|remote: (fatal|error)|corruption on the remote side|dubious ownership",
+        r"\[remote (rejected|failure)\]|remote: (fatal|error)|corruption on the remote|dubious owner",
         REJECTED,
         "the remote rejected the request. Run `pi-hive doctor` on the master",
     ),
@@ -56,8 +56,8 @@ def explain(said: str) -> tuple[str, str]:
 def is_local_damage(said: str) -> bool:
     """Whether git failed on this side of the connection."""
     pattern = (
-        r"(?m)^(fatal|error): .*(No space left|quota exceeded|corrupt(?!ion on the remote)|is empty|bad object|"
-        r"bad tree|unable to (read|write|create)|cannot lock ref|necessary objects|unresolved delta)"
+        r"(?m)^(fatal|error): .*(No space left|quota exceeded|corrupt(?!ion on the remote)|is empty|"
+        r"bad object|bad tree|unable to (read|write|create)|cannot lock ref|necessary objects|unresolved delta)"
     )
     return "[remote rejected]" not in said and bool(re.search(pattern, said))
 

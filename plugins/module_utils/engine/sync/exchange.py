@@ -33,7 +33,7 @@ class _Exchange:
         self.started = self.moved = time.monotonic()
 
     def run(self) -> None:
-        """Starts with the call that is likely to be the only one: a push if there is news here, else a fetch."""
+        """The first call is likely to be the only one: a push if there is news here, else a fetch."""
         if self.theirs not in (None, self.tip):
             error = self._push()
             if not error:

@@ -6,6 +6,7 @@ import os
 import re
 import time
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 
 from ..errors import EXIT_FAILED, EXIT_OFFLINE, GitError, HiveError
@@ -18,6 +19,15 @@ CONNECTION_IDLE_SECONDS = 330  # just over the default cron interval
 CONNECTION_MOST_SECONDS = 600
 SHARED_ANSWER_SECONDS = 4  # a connection that died while the machine slept gives no error, only silence
 MIRROR_MAIN = "refs/pi-hive/mirror"
+# --keep: git reports progress while it stores a pack, but not while it unpacks one.
+_FETCH = (
+    "--progress",
+    "--keep",
+    "--no-tags",
+    "--no-auto-gc",
+    "--no-write-fetch-head",
+    "--no-recurse-submodules",
+)
 
 
 class RemoteError(HiveError):
@@ -54,11 +64,8 @@ class Remote:
 
     def fetch(self) -> str | None:
         """The remote's main; None if it has none yet."""
-        options = ("--progress", "--keep", "--no-tags", "--no-auto-gc", "--no-write-fetch-head")
         try:
-            self._git(
-                "fetch", *options, "--no-recurse-submodules", "--", self._name, f"+{history.MAIN}:{self._ref}"
-            )
+            self._git("fetch", *_FETCH, "--", self._name, f"+{history.MAIN}:{self._ref}")
         except RemoteError as error:
             if "couldn't find remote ref" not in error.said:
                 raise
@@ -73,6 +80,11 @@ class Remote:
         """The remote's main, without fetching it."""
         listed = re.search(rf"(\w+)\t{history.MAIN}$", self._git("ls-remote", "--", self._name, history.MAIN))
         return listed[1] if listed else None
+
+    def peek_objects(self, env: Mapping[str, str]) -> None:
+        """Fetch main's objects into the store that `env` names, and move no ref."""
+        self._env.update(env)
+        self._git("fetch", *_FETCH, "--refmap=", "--", self._name, history.MAIN)
 
     def _git(self, *args: str) -> str:
         shared = self._connection_age() < CONNECTION_MOST_SECONDS

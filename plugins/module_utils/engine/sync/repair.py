@@ -72,7 +72,7 @@ def _keep_intact(git: Git, ref: str, tips: list[str | None]) -> None:
 
 
 def _recent_tips(hive: Hive) -> list[str | None]:
-    """Where main has been, newest first. Never the remote's tip: the working files may not have reached it."""
+    """Where main has been, newest first. Not the remote's tip: the files may not have reached it."""
     log = Path(hive.git_dir, "logs", history.MAIN)
     logged = re.findall(rb"(?m)^[0-9a-f]{40} ([0-9a-f]{40}) ", log.read_bytes() if log.exists() else b"")
     tips = [*(tip.decode() for tip in reversed(logged[-_REFLOG_DEPTH:])), hive.note("vetted").get("tip")]

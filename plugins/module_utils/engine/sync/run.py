@@ -10,7 +10,9 @@ from dataclasses import asdict, dataclass
 from ..errors import GitError, HiveError
 from ..results import FAILED, REJECTED, SYNCED, SyncResult
 from ..rules import layout
+from ..rules.secrets import Secrets
 from ..store import history, outcomes
+from ..store.files import Version
 from ..store.history import Entry
 from ..store.hive import Hive
 from ..store.locks import sync_lock
@@ -32,6 +34,7 @@ def sync(
     *,
     message: str | None = None,
     edit: Callable[[Rewrite], None] | None = None,
+    versions: Mapping[str, Version | None] | None = None,
     allow_deletes: bool = False,
     timeout: float | None = None,
     mirror: bool = True,
@@ -40,16 +43,16 @@ def sync(
 ) -> SyncResult:
     """Commit, exchange with the remote, update the tree. An unreachable or refusing remote is an outcome.
 
-    `edit` changes files under the lock, for the commit that `message` names. `timeout` bounds the wait for
-    the lock and for a silent network. Each of `starters` is added if the hive turns out to lack it.
+    `edit` changes files under the lock, and `versions` replace them, for the commit that `message` names.
+    `timeout` bounds the wait for the lock and for a silent network.
+    Each of `starters` is added if the hive turns out to lack it.
     """
     silence, started, tally = timeout or hive.settings.timeout, time.monotonic(), Tally()
     with sync_lock(hive, timeout or 3 * silence):
         # Runs that queue behind a dead link must not each wait for it in full.
         silence = max(min(silence, LEAST_SILENCE), silence - (time.monotonic() - started))
-        run = _Run(
-            hive, Remote(hive, silence), tally, message, edit, allow_deletes, starters or {}, from_mirror
-        )
+        request = _Request(message, edit, versions or {}, starters or {}, allow_deletes, from_mirror)
+        run = _Run(hive, Remote(hive, silence), request, tally)
         try:
             head, outcome, detail = run.with_repair(), SYNCED, ""
         except RemoteError as error:
@@ -67,15 +70,21 @@ def sync(
 
 
 @dataclass
+class _Request:
+    message: str | None
+    edit: Callable[[Rewrite], None] | None
+    versions: Mapping[str, Version | None]
+    starters: Mapping[str, bytes]
+    allow_deletes: bool
+    from_mirror: bool
+
+
+@dataclass
 class _Run:
     hive: Hive
     remote: Remote
+    request: _Request
     tally: Tally
-    message: str | None
-    edit: Callable[[Rewrite], None] | None
-    allow_deletes: bool
-    starters: Mapping[str, bytes]
-    from_mirror: bool
 
     def with_repair(self) -> str | None:
         """Every step can be run again, so damage on either side is met by mending it and starting over."""
@@ -101,14 +110,11 @@ class _Run:
     def _steps(self) -> str | None:
         hive = self.hive
         tree, published = self._open()
-        secrets, untrack = vet(tree, published, allow_deletes=self.allow_deletes)
-        self._edit(tree)
-        snapshot(tree, secrets, self.message, untrack, allow_deletes=self.allow_deletes)
-        mark_vetted(tree, secrets)
+        secrets = self._commit(tree, published)
         if path := bare.local_remote(hive):
             bare.tend(path)
         try:
-            if self.from_mirror and (saved := Remote(hive, self.remote.timeout, mirror=True).fetch()):
+            if self.request.from_mirror and (saved := Remote(hive, self.remote.timeout, mirror=True).fetch()):
                 tree.advance(merge(hive, tree.head, saved, self.tally))
             exchange(tree, self.remote, published)
             self._plant(tree)
@@ -135,8 +141,20 @@ class _Run:
             self._return_to_main(tree, refs.main)
         return tree, refs.published
 
+    def _commit(self, tree: Tree, published: str | None) -> Secrets:
+        request = self.request
+        secrets, untrack = vet(tree, published, allow_deletes=request.allow_deletes)
+        if versions := request.versions:
+            snapshot(tree, secrets, None, untrack, allow_deletes=False)  # history gets what they replace
+            request.versions, untrack = {}, set()
+            tree.put(versions)
+        self._edit(tree)
+        snapshot(tree, secrets, request.message, untrack, allow_deletes=request.allow_deletes)
+        mark_vetted(tree, secrets)
+        return secrets
+
     def _edit(self, tree: Tree) -> None:
-        edit, self.edit = self.edit, None
+        edit, self.request.edit = self.request.edit, None
         if edit:
             edit(tree.rewrite)
 
@@ -153,10 +171,12 @@ class _Run:
 
     def _plant(self, tree: Tree) -> None:
         hive, published = self.hive, tree.head
+        starters = self.request.starters
+        taken = history.entries(hive.git, tree.head, *starters) if starters else {}
         missing = {
             path: Entry(layout.FILE, hive.blobs.write(data))
-            for path, data in self.starters.items()
-            if not os.path.lexists(os.path.join(hive.root, path)) and path not in tree.parked
+            for path, data in starters.items()
+            if not os.path.lexists(os.path.join(hive.root, path)) and path not in taken
         }
         if missing:
             planted = history.amend(hive.git, tree.head, missing, hive.state_path("index"))

@@ -7,7 +7,7 @@ parked: sync remembers what it last held, leaves it out of snapshots, and tries 
 from __future__ import annotations
 
 import errno
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from .. import progress
 from ..errors import HiveError
@@ -100,6 +100,15 @@ class Tree:
         old = seen or load(self.hive, history.entries(self.hive.git, self.head, path).get(path))
         data = change(old.data if old else None)
         self._settle(path, seen, None if data is None else Version(old.mode if old else layout.FILE, data))
+
+    def put(self, versions: Mapping[str, Version | None]) -> None:
+        """Overwrite files whose content is committed. None deletes."""
+        if held := sorted(self.tally.held.keys() & versions.keys()):
+            raise HiveError(
+                f"{held[0]} has changes that are held back and would be lost. Move it away first."
+            )
+        for path, version in versions.items():
+            self._settle(path, files.version(self.hive.root, path), version)
 
     def _update(self, path: str, change: Change, step: str) -> None:
         old, new = change

@@ -1,0 +1,156 @@
+"""Where this node stands. It takes no lock and changes nothing."""
+
+from __future__ import annotations
+
+import tempfile
+import time
+from dataclasses import dataclass
+
+from ..results import FAILED, OFFLINE, REJECTED, Held
+from ..store import history
+from ..store.hive import Hive
+from ..store.scan import scan
+from ..sync import heal
+from ..sync.remote import Remote, RemoteError
+from .conflicts import Conflict, open_conflicts
+from .log import contributions
+from .moments import stamp
+
+IN_SYNC, AHEAD, BEHIND = "in sync", "ahead", "behind"
+PEEK_SECONDS = 2
+STALE_SECONDS = 24 * 3600
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Commits that the remote lacks, commits that this node lacks, and whether there is more to commit."""
+
+    ahead: int
+    behind: int
+    dirty: bool
+
+
+@dataclass(frozen=True)
+class Job:
+    outcome: str
+    detail: str
+    since: str | None
+    last_good: str | None
+
+
+@dataclass(frozen=True)
+class Status:
+    """Times are ISO 8601. `nodes` gives each node's last contribution; `attention` what needs a person."""
+
+    node: str
+    state: str
+    since: str | None
+    detail: str
+    ahead: int
+    behind: int
+    dirty: bool
+    last_sync: str | None
+    checkpoint: Job | None
+    mirror: Job | None
+    held: tuple[Held, ...]
+    conflicts: tuple[Conflict, ...]
+    size_bytes: int
+    nodes: dict[str, str | None]
+    attention: tuple[str, ...]
+
+
+def preview(hive: Hive, timeout: float | None = None) -> Standing:
+    """Against the remote as it is now. Raises RemoteError."""
+    remote = Remote(hive, timeout or hive.settings.timeout, share=False)
+    theirs = remote.peek()
+    if not theirs or hive.git.succeeds("cat-file", "-e", theirs):
+        return _standing(hive, theirs, {})
+    with tempfile.TemporaryDirectory() as scratch:
+        env = {"GIT_OBJECT_DIRECTORY": scratch, "GIT_ALTERNATE_OBJECT_DIRECTORIES": ".git/objects"}
+        remote.peek_objects(env)
+        return _standing(hive, theirs, env)
+
+
+def status(hive: Hive, *, ask: bool = False) -> Status:
+    """With `ask`, give the remote a moment to answer. Otherwise go by what the last sync saw."""
+    note, standing = hive.note("sync"), None
+    trouble = note.get("outcome") if note.get("failures") else None
+    since, detail = note.get("since"), note.get("detail", "")
+    if ask:
+        try:
+            standing = preview(hive, PEEK_SECONDS)
+            trouble = None if trouble == OFFLINE else trouble
+        except RemoteError as error:
+            if trouble != error.outcome:
+                trouble, since, detail = error.outcome, time.time(), str(error)
+    standing = standing or _standing(hive, hive.git.resolve(history.REMOTE_MAIN), {})
+    state = trouble or (BEHIND if standing.behind else AHEAD if standing.ahead or standing.dirty else IN_SYNC)
+    since = since if trouble or (state == IN_SYNC and not note.get("failures")) else note.get("last_good")
+    held, conflicts = _held(hive), tuple(open_conflicts(hive))
+    return Status(
+        node=hive.settings.node,
+        state=state,
+        since=stamp(since),
+        detail=detail if trouble else "",
+        ahead=standing.ahead,
+        behind=standing.behind,
+        dirty=standing.dirty,
+        last_sync=stamp(note.get("last_good")),
+        checkpoint=_job(hive, "checkpoint"),
+        mirror=_job(hive, "mirror") if hive.settings.mirror else None,
+        held=held,
+        conflicts=conflicts,
+        size_bytes=sum(hive.git.object_counts()[kind] for kind in ("size", "size-pack")) * 1024,
+        nodes={node: stamp(when) for node, when in sorted(contributions(hive).items())},
+        attention=(
+            *([f"Sync is {state}: {detail}"] if state in (OFFLINE, REJECTED) else []),
+            *([f"Sync failed: {detail}"] if state == FAILED else _neglect(hive)),
+            *_failed_jobs(hive),
+            *(f"{item.path} is held back: {item.reason}." for item in held if not item.harmless),
+            *(f"{item.path} has an open conflict. See `pi-hive resolve`." for item in conflicts),
+        ),
+    )
+
+
+def _standing(hive: Hive, theirs: str | None, env: dict[str, str]) -> Standing:
+    ours = hive.git.resolve("HEAD")
+    ahead, behind = (
+        int(hive.git.text("rev-list", "--count", tip, *([f"^{other}"] if other else []), "--", env=env))
+        if tip
+        else 0
+        for tip, other in ((ours, theirs), (theirs, ours))
+    )
+    return Standing(ahead, behind, bool(uncommitted(hive)))
+
+
+def uncommitted(hive: Hive) -> set[str]:
+    """Changed paths, less those that the last sync held back."""
+    found = scan(hive, {"GIT_OPTIONAL_LOCKS": "0"})
+    return {*found.changed, *found.deleted} - {item.path for item in _held(hive)}
+
+
+def _held(hive: Hive) -> tuple[Held, ...]:
+    return tuple(Held(**fields) for fields in hive.note("sync").get("held", []))
+
+
+def _job(hive: Hive, name: str) -> Job | None:
+    note = hive.note(name)
+    if "outcome" not in note:
+        return None
+    return Job(note["outcome"], note["detail"], stamp(note["since"]), stamp(note["last_good"]))
+
+
+def _failed_jobs(hive: Hive) -> list[str]:
+    notes = {
+        job: hive.note(job) for job in ("checkpoint", "upkeep", *["mirror"] * bool(hive.settings.mirror))
+    }
+    return [f"The {job} failed: {note['detail']}" for job, note in notes.items() if note.get("failures")]
+
+
+def _neglect(hive: Hive) -> list[str]:
+    if kind := heal.unfinished(hive):
+        return [f"Sync waits: {heal.merge_by_hand(kind)}"]
+    note = hive.note("sync")
+    if not note.get("failures") and time.time() - note.get("last_good", time.time()) > STALE_SECONDS:
+        return ["No sync has run for over a day. Run `pi-hive doctor`."]
+    return []

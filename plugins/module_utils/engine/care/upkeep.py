@@ -1,0 +1,85 @@
+"""Repacking. Each commit of a growing transcript stores it whole; only a repack turns those into deltas."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import GitError, HiveError
+from ..memory import index
+from ..results import FAILED
+from ..store import locks, outcomes
+from ..store.git import Git
+from ..store.hive import Hive
+from ..sync import bare
+from ..sync.remote import Remote
+from ..sync.repair import repair
+from .log import summarise
+
+MOST_PACKS = 40
+MOST_LOOSE = 1000
+MOST_WASTE = 0.1  # of the largest pack
+
+
+@dataclass(frozen=True)
+class Upkeep:
+    """Sizes of the object store, in bytes."""
+
+    path: str
+    before: int
+    after: int
+
+
+def upkeep(hive: Hive) -> list[Upkeep]:
+    """Holds no sync lock while it packs, so that a session can start or close meanwhile."""
+    os.nice(10)
+    try:
+        done = [_upkeep_node(hive)]
+        if remote := bare.local_remote(hive):
+            done += [upkeep_bare(remote)] if os.geteuid() in (0, os.stat(remote).st_uid) else []
+        summarise(hive)
+        index.refresh(hive)
+    except (HiveError, OSError) as error:
+        outcomes.record(hive, "upkeep", FAILED, str(error), good=False)
+        raise
+    outcomes.record(hive, "upkeep", "ok", "", good=True)
+    return done
+
+
+def upkeep_bare(path: str) -> Upkeep:
+    if not os.path.isdir(os.path.join(path, "objects")):
+        raise HiveError(f"{path} is not a bare repo.")
+    before = _size(path)
+    bare.tend(path)
+    if not bare.as_owner(path, lambda: _repack(Git(path))):
+        bare.mend(path)
+        if not bare.as_owner(path, lambda: _repack(Git(path))):
+            raise HiveError(f"{path} could not be repacked. Check its disk space and file ownership.")
+    return Upkeep(path, before, _size(path))
+
+
+def _upkeep_node(hive: Hive) -> Upkeep:
+    before = _size(hive.git_dir)
+    try:
+        _repack(hive.git)
+    except GitError:
+        with locks.sync_lock(hive, hive.settings.timeout):
+            repair(hive, Remote(hive, hive.settings.timeout))
+        _repack(hive.git)
+    return Upkeep(hive.git_dir, before, _size(hive.git_dir))
+
+
+def _repack(git: Git) -> None:
+    counts = git.object_counts()
+    largest = max((pack.stat().st_size for pack in Path(git.git_dir).glob("objects/pack/*.pack")), default=0)
+    waste = (counts["size"] + counts["size-pack"] + counts["size-garbage"]) * 1024 - largest
+    if waste > MOST_WASTE * largest or counts["packs"] > MOST_PACKS or counts["count"] > MOST_LOOSE:
+        # A sync in progress has objects that nothing refers to yet, so young ones stay.
+        options = ("-A", "-d", "-q", "--unpack-unreachable=1.day.ago", "--window-memory=256m", "--threads=1")
+        git.run("repack", *options, "--no-write-bitmap-index")
+        git.run("prune", "--expire=1.day.ago")
+
+
+def _size(git_dir: str) -> int:
+    return sum(file.stat().st_size for file in Path(git_dir, "objects").rglob("*") if file.is_file())

@@ -1,0 +1,34 @@
+"""`pi-hive log`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from ..care.log import Commit, log
+from ..errors import UsageError
+from ..store.hive import Hive
+from .reply import Reply
+
+FILES_SHOWN = 8
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("path", nargs="?", metavar="PATH", help="only this file or folder")
+    parser.add_argument("--node", help="only what this node changed")
+    parser.add_argument("-n", "--limit", type=int, default=20, help="how many commits (default: 20)")
+
+
+def run(options: Namespace) -> Reply:
+    if options.limit < 1:
+        raise UsageError("--limit must be 1 or more.")
+    hive = Hive(options.dir)
+    commits = log(hive, hive.path_of(options.path) if options.path else ".", options.limit, options.node)
+    return Reply({"commits": commits}, "\n".join(map(_text, commits)) or "No change matches.")
+
+
+def _text(commit: Commit) -> str:
+    files = [f"    {verb:7} {path}" for path, verb in commit.files.items()]
+    more = [f"    and {len(files) - FILES_SHOWN} more"] if len(files) > FILES_SHOWN else []
+    return "\n".join(
+        [f"{commit.time}  {commit.node}  {commit.id[:12]}  {commit.subject}", *files[:FILES_SHOWN], *more]
+    )

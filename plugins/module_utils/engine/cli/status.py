@@ -1,0 +1,45 @@
+"""`pi-hive status`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from ..care.status import Job, Status, status
+from ..store.hive import Hive
+from .reply import Reply
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--local", action="store_true", help="go by the last sync; do not ask the remote")
+
+
+def run(options: Namespace) -> Reply:
+    found = status(Hive(options.dir), ask=not options.local)
+    return Reply(found, _text(found))
+
+
+def _text(found: Status) -> str:
+    waiting = [f"{found.ahead} to send"] * bool(found.ahead) + [f"{found.behind} to fetch"] * bool(
+        found.behind
+    )
+    rows = [
+        ("commits", ", ".join(waiting + ["changes to commit"] * found.dirty)),
+        ("last sync", found.last_sync or "never"),
+        ("checkpoint", _job(found.checkpoint)),
+        ("mirror", _job(found.mirror)),
+        ("size", f"{found.size_bytes / 2**20:.1f} MB"),
+        *(("held", f"{item.path}: {item.reason}") for item in found.held if item.harmless),
+        *((f"from {node}", when) for node, when in found.nodes.items()),
+    ]
+    width = max(len(label) for label, _ in rows)
+    return "\n".join(
+        [
+            f"{found.node}: {found.state}" + (f" since {found.since}" if found.since else ""),
+            *(f"  {label:{width}}  {value}" for label, value in rows if value),
+            *(f"! {sentence}" for sentence in found.attention),
+        ]
+    )
+
+
+def _job(job: Job | None) -> str:
+    return f"{job.outcome} since {job.since}; last good: {job.last_good or 'never'}" if job else ""
