@@ -45,9 +45,13 @@ def test_a_line_is_left_on_wsl_for_cron():
     assert "carried by cron" not in air.memory()
 
 
-@pytest.mark.parametrize("words", ["", "id", "true", "\"git-upload-pack '/srv/pi.git'; id\"", "-s sftp"])
+@pytest.mark.parametrize("words", ["", "id", "true", "\"git-upload-pack '/srv/pi.git'; id\""])
 def test_a_nodes_key_runs_no_command(words):
     assert "pi-hive refuses" in wsl(f"{SSH} -T pi@master {words}", expect=128)
+
+
+def test_a_nodes_key_gets_no_sftp():
+    assert wsl(f"{SSH} -s pi@master sftp", expect=128) == ""
 
 
 def test_a_nodes_key_forwards_no_port():

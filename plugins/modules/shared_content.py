@@ -49,14 +49,11 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.adapter import Params, Result, run, succeeded
 from ..module_utils.engine.provision import content
 from ..module_utils.engine.provision.changes import Changes
-from ..module_utils.engine.store.hive import Hive
-from ..module_utils.engine.sync.run import sync
 
 
 def work(params: Params, changes: Changes) -> Result:
-    missing = content.prepare(Path(params["path"]), params["starters"], params["blocks"], changes)
-    if changes.made and not changes.dry_run:
-        succeeded(sync(Hive(params["path"]), message="join: the hive's shared files", starters=missing))
+    if synced := content.ensure(Path(params["path"]), params["starters"], params["blocks"], changes):
+        succeeded(synced)
     return {}
 
 

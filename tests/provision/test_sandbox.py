@@ -76,7 +76,7 @@ def test_a_hive_is_brought_up_used_and_left(sandbox):
     before = sandbox.files()
     preview = sandbox.play("playbooks/sync.yml", "--check", "--diff")
     assert preview.count("changed") == {"master": 1, "wsl": 0, "air": 1}
-    assert "+ahead 0, behind 1, dirty" in preview.output
+    assert "-ahead 0, behind 1, dirty" in preview.output
     assert sandbox.files() == before
 
     assert sandbox.play("site.yml").count("changed") == UNCHANGED

@@ -6,11 +6,28 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from ..results import SyncResult
+from ..store.hive import Hive
+from ..sync.run import sync
 from . import blocks
 from .changes import Changes, read
 
 
-def prepare(
+def ensure(
+    root: Path, starters: Mapping[str, str], managed: Mapping[str, str], changes: Changes
+) -> SyncResult | None:
+    """Returns the sync that shared the changes, if there was one."""
+    trial = changes if changes.dry_run else Changes(dry_run=True)
+    _prepare(root, starters, managed, trial)
+    if changes.dry_run or not trial.made:
+        return None
+    hive = Hive(str(root))
+    sync(hive)  # a node that has just joined may have brought the very files that seem to be missing
+    missing = _prepare(root, starters, managed, changes)
+    return sync(hive, message="join: the hive's git rules", starters=missing)
+
+
+def _prepare(
     root: Path, starters: Mapping[str, str], managed: Mapping[str, str], changes: Changes
 ) -> dict[str, bytes]:
     """Bring the managed blocks up to date, and return the missing files for a sync to plant."""
