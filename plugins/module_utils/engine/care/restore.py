@@ -11,6 +11,7 @@ from ..store import history
 from ..store.hive import Hive
 from ..sync.reconcile import load
 from ..sync.run import sync
+from ..sync.tree import refuse_held
 from . import moments
 from .status import uncommitted
 
@@ -33,6 +34,7 @@ def restore(hive: Hive, path: str, at: str | None) -> Restored:
     edited = any(path in (".", changed, *layout.parents(changed)) for changed in uncommitted(hive))
     before_edit, named = git.resolve("HEAD"), _named(hive, at) if at is not None else None
     caught_up = sync(hive, timeout=CATCH_UP_SECONDS)
+    refuse_held(caught_up.held, [path])
     last, _, subject = git.text("log", "-1", "--format=%H %s", "HEAD", "--", path).partition(" ")
     if not last:
         raise HiveError(f"the hive has never held {path}. `pi-hive log` lists what it has.")

@@ -66,8 +66,7 @@ def merge(base: bytes | None, ours: bytes, theirs: bytes) -> bytes | None:
 
 
 def _ordered(entries: dict[str | bytes, _Entry]) -> list[_Entry]:
-    placed = {_HEADER: entries[_HEADER]} if _HEADER in entries else {}
-    order: dict[str | bytes, _Entry] = dict(placed.items())
+    order = {key: entry for key, entry in entries.items() if key == _HEADER}
     for entry in entries.values():
         order.update(_lineage(entry, entries, order))
     tree = [entry for entry in order.values() if entry.time and entry.key != _HEADER]
@@ -80,7 +79,7 @@ def _ordered(entries: dict[str | bytes, _Entry]) -> list[_Entry]:
     branch = _lineage(tip, entries, {})
     shared = {key: entry for key, entry in order.items() if key not in branch}
     for entry in list(shared.values()):
-        shared.update(_lineage(entry, entries, shared))
+        shared.update(_lineage(entries.get(entry.parent), entries, shared))
     return sorted(order.values(), key=lambda entry: entry.key not in shared)
 
 

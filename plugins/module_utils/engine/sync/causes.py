@@ -39,7 +39,7 @@ _CAUSES = (
         "the remote rejected the push: its main is locked. A sync on the master clears a dead lock",
     ),
     (
-        r"\[remote (rejected|failure)\]|remote: (fatal|error)|corruption on the remote|dubious owner",
+        r"\[remote (rejected|failure)\]|remote: (fatal|error)|remote error:|corruption on|dubious own",
         REJECTED,
         "the remote rejected the request. Run `pi-hive doctor` on the master",
     ),

@@ -62,7 +62,7 @@ class _Merge:
     def _both_changed(
         self, path: str, old: Entry | None, mine: Entry | None, new: Entry | None
     ) -> Entry | None:
-        if not old and mine and new and {mine, new} & self._starters:
+        if not old and path not in layout.RULE_FILES and {mine, new} & self._starters:
             return new if mine in self._starters else mine
         sides = (load(self.hive, entry) for entry in (old, mine, new))
         kept, loser = reconcile(self.hive, path, *sides, joining=self.base is None)
@@ -86,4 +86,4 @@ class _Merge:
     def _starters(self) -> set[Entry | None]:
         tips = filter(None, (self.ours, self.theirs))
         commits = history.changes_by_commit(self.hive.git, f"--grep=^{STARTER}", *tips)
-        return {change.new for changes in commits for change in changes.values()}
+        return {change.new for changes in commits for change in changes.values() if change.new}

@@ -1,0 +1,131 @@
+"""Kills, power cuts, dead locks and full disks."""
+
+import os
+import resource
+import subprocess
+import time
+
+import pytest
+from pi_hive.rules.layout import EPISODIC, SEMANTIC
+
+from tests.support.kills import interrupted_sync
+from tests.support.transcripts import PATH, entry, header, ids
+
+DIARY = "memory/diary/20260301.md"
+
+
+def test_a_kill_at_each_step_loses_and_doubles_nothing(hive, wsl, air):
+    step, killed = 0, True
+    while killed:
+        step += 1
+        for node in (wsl, air):
+            node.append(DIARY, f"{node.name} {step}\n")
+        air.write("skills/x", f"air {step}\n")
+        air.sync()
+        killed = interrupted_sync(wsl, step)
+        wsl.append(DIARY, f"after {step}\n")
+        air.write("skills/x", f"later {step}\n")
+        air.sync()
+        assert not wsl.sync().warnings
+        assert wsl.read("skills/x") == f"later {step}\n" and wsl.clean
+    lines = [line for line in wsl.read(DIARY).splitlines() if line.strip("-")]
+    assert step > 20 and len(lines) == len(set(lines)) == 3 * step
+    assert not wsl.set_aside()
+
+
+@pytest.mark.parametrize("lock", ["index", "HEAD", "refs/heads/main", "refs/remotes/origin/main"])
+def test_a_dead_lock_is_cleared(wsl, air, lock):
+    wsl.write(f".git/{lock}.lock", "")
+    wsl.write("skills/x", "x")
+    wsl.sync()
+    air.sync()
+    assert air.has("skills/x") and wsl.clean
+
+
+def test_a_live_lock_is_respected(wsl):
+    wsl.git("config", "hive.timeout", "0.3")
+    wsl.append(EPISODIC, "- by hand\n")
+    env = {**os.environ, "GIT_EDITOR": "cat >"}
+    editing = subprocess.Popen(["git", "commit", "-qa"], cwd=wsl.root, env=env, stdin=subprocess.PIPE)
+    while not wsl.has(".git/index.lock"):
+        time.sleep(0.01)
+    ran = wsl.run("sync")
+    editing.communicate(b"a message")
+    assert ran.code == 1 and f"process {editing.pid} holds" in ran.err
+    assert editing.returncode == 0 and wsl.sync().pushed
+
+
+def loose(node, name):
+    blob = node.git("rev-parse", name)
+    return f".git/objects/{blob[:2]}/{blob[2:]}"
+
+
+@pytest.mark.parametrize("pushed", [True, False], ids=["pushed", "unpushed"])
+@pytest.mark.parametrize(
+    "victim",
+    [
+        ".git/index",
+        ".git/HEAD",
+        ".git/refs/heads/main",
+        ".git/refs/remotes/origin/main",
+        "HEAD",
+        "HEAD:",
+        "HEAD:skills/x",
+    ],
+)
+def test_a_file_emptied_by_a_power_cut_heals(hive, wsl, air, victim, pushed):
+    wsl.append(EPISODIC, "- before\n")
+    wsl.write("skills/x", "x")
+    wsl.go_offline()
+    if pushed:
+        wsl.go_online()
+    wsl.sync("synced" if pushed else "offline")
+    wsl.go_online()
+    path = wsl.root / (victim if victim.startswith(".git") else loose(wsl, victim))
+    path.unlink()
+    path.touch()
+    air.append(EPISODIC, "- air\n")
+    air.sync()
+    wsl.append(EPISODIC, "- after\n")
+    wsl.sync()
+    air.sync()
+    assert sorted(air.read(EPISODIC).splitlines()[2:]) == ["- after", "- air", "- before"]
+    assert air.files() == wsl.files() and air.has("skills/x") and not air.set_aside() and wsl.clean
+    wsl.git("fsck", "--full")
+
+
+def test_a_damaged_pack_is_fetched_again(hive, wsl, air):
+    for pack in wsl.root.glob(".git/objects/pack/*.pack"):
+        pack.chmod(0o644)
+        os.truncate(pack, 40)
+    wsl.append(EPISODIC, "- wsl\n")
+    hive.converge()
+    assert air.read(EPISODIC) == "# Episodic memory\n\n- wsl\n"
+    wsl.git("fsck", "--full")
+
+
+@pytest.mark.parametrize("victim", ["index", "pi-hive", "logs"])
+def test_deleting_local_state_loses_nothing(hive, wsl, air, victim):
+    wsl.append(SEMANTIC, "- wsl\n")
+    air.append(SEMANTIC, "- air\n")
+    air.sync()
+    wsl.delete(f".git/{victim}")
+    hive.converge()
+    assert air.read(SEMANTIC).endswith("- air\n- wsl\n") and wsl.clean
+
+
+def test_a_write_that_runs_out_of_room_leaves_files_whole_and_heals(hive, wsl, air):
+    wsl.write(PATH, header())
+    hive.converge()
+    wsl.append(PATH, entry("a", None, text="x" * 300_000))
+    wsl.sync()
+    limit = (100_000, 100_000)
+    cramped = subprocess.run(
+        air.command("sync"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit),
+        capture_output=True,
+    )
+    assert b"File too large" in cramped.stdout + cramped.stderr
+    assert air.read(PATH) == header()
+    hive.converge()
+    assert ids(air.read(PATH)) == ids(wsl.read(PATH)) == ["one", "a"] and air.clean

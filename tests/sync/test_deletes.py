@@ -1,0 +1,92 @@
+"""Accidents do not spread."""
+
+import pytest
+from pi_hive.rules.layout import AGENTS, EPISODIC, SEMANTIC
+
+from tests.support.transcripts import header
+
+DIARY = "memory/diary/20260301.md"
+
+
+@pytest.fixture(autouse=True)
+def past(hive, master, wsl, air):
+    master.write(DIARY, "A day.\n")
+    for number in range(12):
+        master.write(f"sessions/--work--/{number}.jsonl", header(str(number)))
+    hive.converge()
+
+
+def transcripts(node):
+    return len(list(node.root.glob("sessions/*/*")))
+
+
+def test_a_wipe_is_put_back_with_a_warning(hive, master, wsl):
+    wsl.append(".gitignore", "/projects/private\n")
+    hive.converge()
+    before = master.files()
+    wsl.write("auth.json", "{}")
+    wsl.write("projects/private", "mine")
+    for path in ("memory", ".gitignore", AGENTS, "sessions"):
+        wsl.delete(path)
+    assert "put back .gitignore, AGENTS.md" in wsl.sync().warnings[0]
+    master.sync()
+    del before["memory/diary/.gitkeep"]
+    assert master.files() == before
+    assert wsl.read(DIARY) == "A day.\n" and wsl.clean
+
+
+def test_ten_transcripts_may_go_at_once_and_more_over_time(hive, master, wsl):
+    for batch in (range(10), range(10, 12)):
+        for number in batch:
+            wsl.delete(f"sessions/--work--/{number}.jsonl")
+        assert not wsl.sync().warnings
+    master.sync()
+    assert transcripts(master) == 0
+
+
+def test_moving_transcripts_is_not_deleting_them(hive, master, wsl):
+    (wsl.root / "sessions/--work--").rename(wsl.root / "sessions/--home--")
+    hive.converge()
+    assert transcripts(master) == 12 and master.has("sessions/--home--/0.jsonl")
+
+
+def test_allow_deletes_lets_them_spread(hive, master, wsl):
+    wsl.delete(DIARY)
+    wsl.delete("sessions")
+    assert wsl.run("sync", "--allow-deletes").code == 0
+    hive.converge()
+    assert not master.has(DIARY) and transcripts(master) == 0
+
+
+@pytest.mark.parametrize("pushed", [False, True])
+def test_a_deletion_committed_by_hand_is_put_back(hive, master, wsl, pushed):
+    wsl.git("rm", "-q", DIARY, SEMANTIC)
+    wsl.git("commit", "-m", "oops")
+    if pushed:
+        wsl.git("push")
+    assert "put back" in (master if pushed else wsl).sync().warnings[0]
+    hive.converge()
+    assert all(node.has(DIARY) and node.has(SEMANTIC) for node in (master, wsl))
+
+
+def test_allow_deletes_covers_a_deletion_committed_by_hand(hive, master, wsl):
+    wsl.git("rm", "-q", DIARY)
+    wsl.git("commit", "-m", "on purpose")
+    wsl.sync(allow_deletes=True)
+    hive.converge()
+    assert not master.has(DIARY)
+
+
+def test_a_folder_moved_behind_a_link_is_held_and_catches_up_when_it_returns(hive, master, wsl, tmp_path):
+    (wsl.root / "memory").rename(tmp_path / "elsewhere")
+    (wsl.root / "memory").symlink_to(tmp_path / "elsewhere")
+    master.append(EPISODIC, "- meanwhile\n")
+    master.sync()
+    assert [held.path for held in wsl.sync().held] == ["memory", EPISODIC]
+    assert "meanwhile" not in (tmp_path / "elsewhere/episodic-memory.md").read_text()
+    (wsl.root / "memory").unlink()
+    (tmp_path / "elsewhere").rename(wsl.root / "memory")
+    wsl.append(EPISODIC, "- back\n")
+    hive.converge()
+    assert master.read(EPISODIC).endswith("- meanwhile\n- back\n") and master.has(DIARY)
+    assert wsl.clean and wsl.files() == master.files()

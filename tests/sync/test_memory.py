@@ -1,0 +1,157 @@
+"""Memory and transcripts that two nodes change at once."""
+
+import os
+from datetime import datetime, timezone
+
+import pytest
+from pi_hive.rules import working
+from pi_hive.rules.layout import EPISODIC, SEMANTIC, WORKING
+
+from tests.support.transcripts import PATH, entry, header, ids
+
+DIARY = "memory/diary/20260301.md"
+
+
+def share(hive, node, path, text):
+    node.write(path, text)
+    hive.converge()
+
+
+def test_two_nodes_that_commit_apart_merge(hive, master, wsl, air):
+    wsl.append(EPISODIC, "- from wsl\n")
+    air.append(EPISODIC, "- from air\n")
+    hive.converge()
+    assert master.read(EPISODIC) == "# Episodic memory\n\n- from wsl\n- from air\n"
+    assert master.files() == wsl.files() == air.files()
+    assert master.clean and wsl.clean and air.clean
+
+
+def test_an_idle_sync_makes_no_commit(wsl):
+    before = wsl.head
+    assert not wsl.sync().changed
+    assert wsl.head == before
+
+
+@pytest.mark.parametrize("earlier", [None, "## Morning\n\nQuiet.\n"])
+def test_diary_entries_that_share_lines_both_stay_whole(hive, wsl, air, earlier):
+    if earlier:
+        share(hive, wsl, DIARY, earlier)
+    entries = [f"## Session\n\nWorked on {topic}.\n\nAll tests pass.\n" for topic in ("ssh", "cron")]
+    wsl.append(DIARY, entries[0])
+    air.append(DIARY, entries[1])
+    hive.converge()
+    assert [wsl.read(DIARY).count(text) for text in (*entries, earlier or entries[0])] == [1, 1, 1]
+
+
+def test_two_rewrites_of_working_memory_both_stay_whole(hive, master, wsl, air):
+    texts = [f"## Active focus\n{focus}\n\n## Blockers\nnone\n" for focus in ("deploy now", "do NOT deploy")]
+    wsl.write(WORKING, texts[0])
+    air.write(WORKING, texts[1])
+    hive.converge()
+    assert working.rewrites(master.read(WORKING).encode()) == [text.encode() for text in texts]
+    share(hive, master, WORKING, "settled\n")
+    assert air.read(WORKING) == "settled\n"
+
+
+def test_under_regenerate_one_rewrite_stays_and_the_other_is_set_aside(hive, master, wsl, air):
+    air.git("config", "hive.workingMemory", "regenerate")
+    wsl.write(WORKING, "deploy now\n")
+    air.write(WORKING, "do NOT deploy\n")
+    hive.converge()
+    assert (master.read(WORKING), master.set_aside()) == ("deploy now\n", ["do NOT deploy\n"])
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [b"- old\n- wsl", b"- old\r\n- wsl\r\n", b"\xef\xbb\xbf- old\n- wsl\n"],
+    ids=["cut", "crlf", "bom"],
+)
+def test_episodic_lines_stay_separate_however_the_file_was_saved(hive, wsl, air, saved):
+    share(hive, wsl, EPISODIC, "- old\n")
+    wsl.write(EPISODIC, saved)
+    air.append(EPISODIC, "- air\n")
+    hive.converge()
+    assert wsl.read(EPISODIC) == air.read(EPISODIC) == "- old\n- wsl\n- air\n"
+    assert wsl.clean
+
+
+def test_semantic_memory_keeps_both_additions_and_honours_both_deletions(hive, master, wsl, air):
+    share(hive, master, SEMANTIC, "- one\n- two\n- three\n")
+    wsl.write(SEMANTIC, "- two\n- three\n- wsl\n- both\n")
+    air.write(SEMANTIC, "- both\n- one\n- three\n- air\n")
+    hive.converge()
+    assert sorted(master.read(SEMANTIC).splitlines()) == ["- air", "- both", "- three", "- wsl"]
+
+
+@pytest.mark.parametrize("first", ["wsl", "air"])
+def test_an_edit_under_memory_beats_a_delete_or_rename(hive, master, wsl, air, first):
+    share(hive, master, "memory/notes.md", "one\n")
+    os.rename(wsl.root / "memory/notes.md", wsl.root / "memory/renamed.md")
+    air.append("memory/notes.md", "two\n")
+    hive.nodes[first].sync()
+    hive.converge()
+    assert (master.read("memory/notes.md"), master.read("memory/renamed.md")) == ("one\ntwo\n", "one\n")
+
+
+def test_both_versions_of_a_binary_under_memory_are_kept(hive, master, wsl, air):
+    wsl.write("memory/map.png", b"\0wsl")
+    air.write("memory/map.png", b"\0air")
+    hive.converge()
+    assert (master.read("memory/map.png"), master.set_aside()) == ("\0wsl", ["\0air"])
+
+
+@pytest.mark.parametrize("first", ["wsl", "air"])
+def test_a_transcript_resumed_on_two_nodes_ends_on_the_newest_branch(hive, master, wsl, air, first):
+    share(hive, master, PATH, header() + entry("a", None))
+    wsl.append(PATH, entry("w1", "a", 1) + entry("w2", "w1", 9))
+    air.append(PATH, entry("r1", "a", 2) + entry("r2", "r1", 3))
+    hive.nodes[first].sync()
+    hive.converge()
+    assert ids(master.read(PATH)) == ["one", "a", "r1", "r2", "w1", "w2"]
+
+
+def test_only_whole_transcript_lines_travel(hive, wsl, air):
+    whole, line = header() + entry("a", None), entry("b", "a")
+    share(hive, wsl, PATH, whole + line[:20])
+    assert (air.read(PATH), wsl.read(PATH)) == (whole, whole + line[:20])
+    air.append(PATH, entry("c", "a", 5))
+    hive.converge()
+    wsl.append(PATH, line[20:])
+    hive.converge()
+    assert sorted(ids(air.read(PATH))) == ["a", "b", "c", "one"]
+
+
+def test_a_transcript_keeps_its_exact_bytes(hive, wsl, air):
+    text = (header() + entry("a", None)).replace("\n", "\r\n")
+    share(hive, wsl, PATH, text)
+    assert air.read(PATH) == wsl.read(PATH) == text
+    assert air.clean
+
+
+def test_a_pulled_transcript_is_dated_by_its_last_entry(hive, wsl, air):
+    share(hive, wsl, PATH, header() + entry("a", None, 7))
+    assert (air.root / PATH).stat().st_mtime == datetime(2026, 3, 1, 10, 7, tzinfo=timezone.utc).timestamp()
+
+
+def test_a_transcript_deleted_under_a_running_pi_gets_its_past_back(hive, wsl, air):
+    share(hive, wsl, PATH, header() + entry("a", None))
+    air.delete(PATH)
+    hive.converge()
+    assert not wsl.has(PATH)
+    wsl.append(PATH, entry("b", "a", 1))
+    hive.converge()
+    assert ids(air.read(PATH)) == ids(wsl.read(PATH)) == ["one", "a", "b"]
+
+
+def test_nodes_converge_whatever_their_clocks_say(hive, master, wsl, air, monkeypatch):
+    for turn, (node, year) in enumerate([(wsl, 2090), (air, 1999), (wsl, 2001), (air, 2080)]):
+        for role in ("AUTHOR", "COMMITTER"):
+            monkeypatch.setenv(f"GIT_{role}_DATE", f"{year}-01-01T00:00:00Z")
+        node.append(EPISODIC, f"- {turn}\n")
+        node.git("commit", "-am", "by hand")
+        master.append(EPISODIC, f"- master {turn}\n")
+        master.sync()
+        node.sync()
+    hive.converge()
+    lines = master.read(EPISODIC).splitlines()[2:]
+    assert len(lines) == len(set(lines)) == 8

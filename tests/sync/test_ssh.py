@@ -1,0 +1,74 @@
+"""Over a real sshd."""
+
+import os
+
+import pytest
+from pi_hive.rules.layout import EPISODIC
+from pi_hive.store.hive import Hive
+from pi_hive.sync.proof import prove
+from pi_hive.sync.remote import CONNECTION_MOST_SECONDS, RemoteError
+
+from tests.support.sshd import SSHD, Server
+
+pytestmark = pytest.mark.skipif(not SSHD and not os.environ.get("CI"), reason="sshd is not installed")
+
+
+@pytest.fixture
+def server(hive, wsl, tmp_path):
+    server = Server(tmp_path / "sshd")
+    server.connect(wsl, hive.remote)
+    yield server
+    server.close()
+
+
+def test_syncs_share_one_connection_which_does_not_hold_the_lock(server, wsl, master):
+    for turn in range(3):
+        wsl.append(EPISODIC, f"- {turn}\n")
+        assert wsl.run("sync", env={"PATH": os.environ["PATH"]}).code == 0
+    master.sync()
+    assert master.head == wsl.head and len(server.connections) == 1
+
+
+def test_a_connection_that_died_in_sleep_is_replaced(server, wsl):
+    wsl.sync()
+    server.sleep()
+    wsl.append(EPISODIC, "- awake\n")
+    assert wsl.sync().pushed and len(server.connections) == 2
+
+
+def test_an_old_connection_does_not_outlive_a_revoked_key(server, wsl):
+    wsl.sync()
+    server.authorized.write_text("")
+    (socket,) = wsl.root.glob(".git/pi-hive/ssh-*")
+    os.utime(socket, (0, socket.stat().st_mtime - CONNECTION_MOST_SECONDS))
+    assert "refuses this node's key" in wsl.sync("rejected").detail
+
+
+@pytest.mark.parametrize("budget", [1000, 20_000], ids=["handshake", "transfer"])
+def test_a_link_that_stalls_is_exit_75_and_frees_the_lock(server, wsl, budget):
+    server.budget = budget
+    wsl.git("config", "hive.timeout", "2")
+    wsl.write("projects/big", os.urandom(100_000))
+    assert wsl.run("sync").code == 75
+    server.budget = float("inf")
+    server.sleep()
+    wsl.git("config", "hive.timeout", "10")
+    assert wsl.sync().pushed
+
+
+def test_a_login_url_that_waits_is_exit_75_with_the_url(server, wsl):
+    wsl.git("config", "hive.timeout", "1")
+    wsl.git(
+        "config",
+        "core.sshCommand",
+        "echo '# To authenticate, visit: https://login.test/a1' >&2; sleep 600; :",
+    )
+    ran = wsl.run("sync")
+    assert ran.code == 75 and "https://login.test/a1" in ran.err and "browser check" in ran.err
+
+
+def test_the_proof_names_a_changed_host_key(server, wsl):
+    prove(Hive(str(wsl.root)))
+    server.known_hosts.write_text("hive " + (server.folder / "client.pub").read_text())
+    with pytest.raises(RemoteError, match="host key changed"):
+        prove(Hive(str(wsl.root)))
