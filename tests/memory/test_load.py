@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.memory.sessions import EPISODIC, SEMANTIC, WORKING, close, run
 
 
@@ -31,10 +33,10 @@ def test_the_twelve_newest_lines_go_by_time_not_by_place_in_the_file(wsl, air):
 
 
 def test_only_the_three_newest_diaries_are_loaded(wsl):
-    for name in ("20260104", "20251231", "20260101", "20260102", "notes"):
+    for name in ("20260104", "20251231", "20260101", "2026-01-02", "notes"):
         wsl.write(f"memory/diary/{name}.md", f"entry of {name}\n")
 
-    assert re.findall(r"entry of (\w+)", run(wsl, "load").out) == ["20260101", "20260102", "20260104"]
+    assert re.findall(r"entry of (\S+)", run(wsl, "load").out) == ["20260101", "2026-01-02", "20260104"]
 
 
 def test_past_the_size_limit_the_oldest_diary_text_is_cut(wsl):
@@ -50,11 +52,12 @@ def test_past_the_size_limit_the_oldest_diary_text_is_cut(wsl):
     assert not any(text in loaded for text in ("day 2 line 0 ", "day 1 line"))
 
 
-def test_files_saved_on_windows_load_like_clean_ones(wsl):
+@pytest.mark.parametrize("ending", [b"\r\n", b"\r"])
+def test_files_saved_with_a_bom_and_other_line_ends_load_like_clean_ones(wsl, ending):
     close(wsl, "s1", "pump", diary="One.\nTwo.", working="valve", semantic="- metric")
     clean = run(wsl, "load", "--no-sync").out
     for path in (wsl.root / "memory").rglob("*.md"):
-        path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n").rstrip())
+        path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", ending).rstrip())
 
     assert run(wsl, "load", "--no-sync").out == clean
 

@@ -40,6 +40,13 @@ def test_memory_is_found_with_the_node_and_session_that_wrote_it(wsl, air):
     }
 
 
+def test_accented_words_are_written_and_found_in_an_ascii_locale(wsl):
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    close(wsl, "s1", "Fixed the café pump", env=env)
+
+    assert "| s1 | Fixed the café pump" in run(wsl, "recall", "café", env=env).out
+
+
 def test_all_the_words_come_before_some_and_talk_before_tool_output(wsl):
     talk(wsl, "some", user("kafka kafka kafka"))
     talk(wsl, "tool", tool("ls", "kafka retention"))

@@ -115,6 +115,18 @@ def test_a_moved_or_restored_transcript_is_not_activity(pi, model, master, wsl):
     assert model.requests == []
 
 
+def test_a_first_checkpoint_leaves_old_and_adopted_sessions_alone(pi_on, model, hive, wsl, monkeypatch):
+    talk(wsl, "s1", user("last year"))
+    with monkeypatch.context() as patch:
+        patch.setenv("GIT_COMMITTER_DATE", "2020-01-01T10:00:00Z")
+        wsl.git("add", "sessions")
+        wsl.git("commit", "-m", "old work")
+    talk(hive.bare_node("nas"), "s2", user("before joining"))
+
+    assert [checkpoint(pi_on(node))["outcome"] for node in (wsl, hive.join("nas"))] == ["idle", "idle"]
+    assert model.requests == []
+
+
 def test_what_remember_closed_is_not_distilled_again(pi, model):
     model.will(
         say("Hi"), bash('pi-hive close --session-id "$PI_SESSION_ID" --summary greeted'), say("Saved.")

@@ -8,7 +8,9 @@ import { delimiter, join } from "node:path";
 import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
 
 // How long pi waits, in milliseconds. A sync that takes longer carries on in the background.
-const WAIT = { start: 1200, message: 3000, exit: 5000, read: 3000, run: 5000 };
+const WAIT = { start: 1000, message: 3000, exit: 5000, read: 3000, run: 5000 };
+// A pi that boots quickly gives the first sync the time that it saved, up to this long after launch.
+const READY_BY = 2000;
 const FRESH_FOR = 5000;
 
 const GUIDE = `The hive_* sections are your own memory, shared by every machine you run on. They are current: \
@@ -94,9 +96,9 @@ export default function (pi: ExtensionAPI): void {
 
   pi.on("session_start", async (_event, ctx) => {
     if (!isRecorded(ctx)) return;
+    briefing = await sync(Math.max(WAIT.start, READY_BY - process.uptime() * 1000));
     startedAt = Date.now();
-    const loaded = await sync(WAIT.start);
-    if (loaded) tell(ctx, loaded.notices.join("\n"));
+    if (briefing) tell(ctx, briefing.notices.join("\n"));
   });
 
   // pi read the skills before the first sync brought any new ones.
@@ -111,7 +113,7 @@ export default function (pi: ExtensionAPI): void {
     if (!isRecorded(ctx)) return;
     const justSynced = Date.now() - startedAt < FRESH_FOR;
     startedAt = 0;
-    const loaded = (justSynced ? undefined : await sync(WAIT.message)) ?? (await readLocal());
+    const loaded = (justSynced ? briefing : await sync(WAIT.message)) ?? (await readLocal());
     briefing = loaded ?? briefing;
 
     // One section a tier: pi sends the model, and stores, only the sections that changed.

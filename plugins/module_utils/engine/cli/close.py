@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 
 from ..errors import UsageError
@@ -30,7 +31,8 @@ def run(options: argparse.Namespace) -> Reply:
     paths = {name: path for name in TEXTS if (path := getattr(options, name)) is not None}
     if list(paths.values()).count("-") > 1:
         raise UsageError("only one text can come from standard input. Put the others in files.")
-    session, summary = words.session(options.session_id), words.summary(options.summary)
+    session = words.session(options.session_id)
+    summary = words.summary(os.fsencode(options.summary).decode(errors="replace"))  # UTF-8 in any locale
     texts = {name: _read(f"--{name} {path[:80]}", path) for name, path in paths.items()}
     if texts.get("working") == "":
         raise UsageError(

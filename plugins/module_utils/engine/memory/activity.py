@@ -6,7 +6,9 @@ Reading commits, not files, tells pulled entries from local ones, and gives text
 from __future__ import annotations
 
 import re
+import time
 from collections import defaultdict
+from typing import Any
 
 from ..rules import layout, speech
 from ..rules.speech import Passage
@@ -16,6 +18,7 @@ from . import shelf
 from .close import CLOSED
 
 TRAILER = "Distilled-through: "
+FIRST_REACH_SECONDS = 24 * 3600
 # These commits bring in transcripts that were written before.
 NOT_ACTIVITY = ("join", "restore")
 
@@ -38,11 +41,21 @@ def _own_commits(hive: Hive, tip: str) -> list[str]:
     """The last checkpoint's commit says how far it read, so the node-local note may be lost."""
     own = ("--no-merges", "--fixed-strings", f"--author=<pi@{hive.settings.node}>")
     last = hive.git.text("log", "-1", *own, f"--grep={TRAILER}", "--format=%b", tip, "--")
-    read = [*re.findall(rf"^{TRAILER}(\w+)$", last, re.MULTILINE), hive.note("checkpoint").get("through")]
-    revisions = ("--ignore-missing", tip, *(f"^{commit}" for commit in read if commit))
+    note = hive.note("checkpoint")
+    read = [*re.findall(rf"^{TRAILER}(\w+)$", last, re.MULTILINE), note.get("through")]
+    revisions = (
+        "--ignore-missing",
+        tip,
+        *([f"^{commit}" for commit in read if commit] or [_first_reach(note)]),
+    )
     rows = hive.git.text("log", *own, "--reverse", "--topo-order", "--format=%H %s", *revisions, "--")
     commits = (row.partition(" ") for row in rows.split("\n") if row)
     return [commit for commit, _, subject in commits if not subject.startswith(NOT_ACTIVITY)]
+
+
+def _first_reach(note: dict[str, Any]) -> str:
+    """A node that takes up checkpoints late must not distil all its past. Failed runs keep their reach."""
+    return f"--max-age={int(note.get('since', time.time())) - FIRST_REACH_SECONDS}"
 
 
 def _added_lines(hive: Hive, commit: str) -> dict[str, list[bytes]]:

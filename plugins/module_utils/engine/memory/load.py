@@ -74,7 +74,7 @@ def _last_sync(hive: Hive) -> tuple[str, str, tuple[str, ...]]:
 
 def _diary_paths(hive: Hive) -> list[str]:
     days = (path for path, _ in shelf.walk(hive, layout.DIARY) if journal.day(path))
-    return sorted(days, key=journal.day)[-DIARIES:]
+    return sorted(sorted(days), key=journal.day)[-DIARIES:]
 
 
 def _diaries(hive: Hive, room: int) -> tuple[str, int]:

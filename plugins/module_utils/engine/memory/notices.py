@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from ..care.conflicts import open_conflicts
 from ..results import FAILED, OFFLINE, REJECTED, Held
 from ..rules import layout
+from ..rules.words import one_line
 from ..store.hive import Hive
 
 LASTING_FAILURES = {"sync": 3, "checkpoint": 2}
@@ -27,12 +28,12 @@ def lasting_trouble(hive: Hive) -> str:
         note = hive.note(job)
         if note.get("failures", 0) >= lasting and hive.settings.get(f"hive.{job}") != "false":
             since = time.strftime("%Y-%m-%d %H:%M", time.gmtime(note["since"]))
-            troubles.append(f"{job} has kept failing since {since} UTC ({_one_line(note['detail'])})")
+            troubles.append(f"{job} has kept failing since {since} UTC ({_brief(note['detail'])})")
     return f"TROUBLE: {'; '.join(troubles)}. Tell the user, and run `pi-hive doctor`." if troubles else ""
 
 
 def of_sync(outcome: str, detail: str) -> str:
-    return f"{_SYNC[outcome]} ({_one_line(detail)})." if outcome in _SYNC else ""
+    return f"{_SYNC[outcome]} ({_brief(detail)})." if outcome in _SYNC else ""
 
 
 def of_held(held: Iterable[Held]) -> str:
@@ -63,5 +64,5 @@ def _some(paths: Sequence[str]) -> str:
     return ", ".join(paths[:LISTED]) + (f" and {len(paths) - LISTED} more" if len(paths) > LISTED else "")
 
 
-def _one_line(detail: str) -> str:
-    return " ".join(detail.split())[:300].rstrip(".")
+def _brief(detail: str) -> str:
+    return one_line(detail)[:300].rstrip(".")

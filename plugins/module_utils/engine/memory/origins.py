@@ -42,15 +42,15 @@ def update(hive: Hive, index: sqlite3.Connection) -> None:
 
 def of_file(hive: Hive, index: sqlite3.Connection, path: str) -> tuple[str, str]:
     """The time and the node. A file that was never committed is this node's."""
-    return _find(index, path) or ("", hive.settings.node)
+    return _find(index, os.fsencode(path)) or ("", hive.settings.node)
 
 
 def of_episode(index: sqlite3.Connection, when: str, summary: str) -> str:
     """The node whose commit has the episodic line's summary and time as its subject."""
-    found = _find(index, f"{summary} ({when})")
+    found = _find(index, f"{summary} ({when})".encode())
     return found[1] if found else ""
 
 
-def _find(index: sqlite3.Connection, name: str) -> tuple[str, str] | None:
-    row = index.execute("SELECT time, node FROM origins WHERE name = ?", (os.fsencode(name),)).fetchone()
+def _find(index: sqlite3.Connection, name: bytes) -> tuple[str, str] | None:
+    row = index.execute("SELECT time, node FROM origins WHERE name = ?", (name,)).fetchone()
     return (time.strftime("%Y-%m-%d %H:%M", time.gmtime(row[0])), os.fsdecode(row[1])) if row else None

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from ..errors import UsageError
 from ..rules import episodic, journal, layout, pieces
 from ..rules.speech import Passage
+from ..rules.words import one_line
 from ..store.hive import Hive
 from . import index, origins, shelf
 
@@ -41,7 +42,7 @@ class Recalled:
 
 def recall(hive: Hive, query: list[str], limit: int, progress: index.Progress | None = None) -> Recalled:
     """Best first: by how many of the words a session or a piece of memory has, then by BM25."""
-    text = " ".join(query).encode(errors="replace").decode()
+    text = os.fsencode(" ".join(query)).decode(errors="replace")
     words = tuple(dict.fromkeys(word for word in text.lower().split() if any(map(str.isalnum, word))))
     if not 0 < len(words) <= MAX_WORDS:
         raise UsageError(f"give 1 to {MAX_WORDS} words to search for, each with a letter or digit in it.")
@@ -122,5 +123,4 @@ def _best_passage(passages: list[Passage], terms: list[str]) -> tuple[Passage, s
         return None
     first = max(0, row[1].find("\2") - SNIPPET_CHARACTERS // 2)
     shown = row[1][first:].replace("\2", "").replace(index.WORD_BREAK, "")[:SNIPPET_CHARACTERS]
-    printable = "".join(character if character.isprintable() else " " for character in shown)
-    return passages[row[0] - 1], " ".join(printable.split())
+    return passages[row[0] - 1], one_line(shown)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-_TIME = r"[ \t]*(?:[-*+][ \t]+)?(\d{4}-\d\d-\d\d)(?:[ T]+(\d\d?:\d\d))?"
+_TIME = r"\s*(?:[-*+]\s+)?(\d{4}-\d\d-\d\d)(?:[\sT]+(\d\d?:\d\d))?"
 _LINE = re.compile(_TIME + r"[^|]*\|\s*([^|]*?)\s*\|\s*(.*?)\s*$")
 _DATED = re.compile(_TIME)
 

@@ -6,7 +6,7 @@ import re
 
 from . import diary, layout
 
-_NAME = re.compile(r"(\d{4})(\d\d)(\d\d)\.md")
+_NAME = re.compile(r"(\d{4})-?(\d\d)-?(\d\d).*\.md")
 _HEADING = re.compile(r"^## (\d{4}-\d\d-\d\d \d\d:\d\d) \| (.+) \| (\S+)\s*$", re.MULTILINE)
 _SEPARATOR = diary.SEPARATOR.decode()
 

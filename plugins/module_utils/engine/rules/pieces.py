@@ -12,15 +12,15 @@ from .speech import Passage
 TRANSCRIPT_PIECE = 256 * 1024
 MEMORY = "memory"
 
-_LINE = re.compile(rb"[^\s#][^\n]*")
-_PARAGRAPH = re.compile(rb"\S[^\n]*(?:\n[ \t]*\S[^\n]*)*")
+_LINE = re.compile(rb"[^\s#][^\r\n]*")
+_PARAGRAPH = re.compile(rb"\S[^\r\n]*(?:(?:\r?\n|\r)[ \t]*\S[^\r\n]*)*")
 
 
 def spans(path: str, data: bytes) -> list[tuple[int, int]]:
     """Where each piece starts and ends: a run of a transcript's lines, or a line or paragraph of memory."""
     if layout.is_transcript(path):
         return list(_runs(data))
-    if not lines.is_text(data):
+    if not (path.endswith(".md") or lines.is_text(data)):
         return []
     pattern = _LINE if path in (layout.EPISODIC, layout.SEMANTIC) else _PARAGRAPH
     return [match.span() for match in pattern.finditer(data)]

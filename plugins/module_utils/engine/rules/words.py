@@ -26,6 +26,10 @@ class Words:
     semantic: str = ""
 
 
+def one_line(value: str) -> str:
+    return _BREAKS.sub(" ", value).strip()
+
+
 def session(value: str) -> str:
     if not _SESSION.fullmatch(value.strip()):
         raise UsageError(f"{value[:80]!r} is not a session id. Inside pi, give $PI_SESSION_ID.")
@@ -33,7 +37,7 @@ def session(value: str) -> str:
 
 
 def summary(value: str) -> str:
-    line = _BREAKS.sub(" ", value).strip().encode(errors="replace").decode()
+    line = one_line(value).encode(errors="replace").decode()
     if not 0 < len(line) <= MAX_SUMMARY:
         raise UsageError(f"the summary has {len(line)} characters. Give 1 to {MAX_SUMMARY}.")
     return line
@@ -45,7 +49,7 @@ def text(name: str, data: bytes) -> str:
             f"{name} is over {MAX_TEXT // 1024} KB. Shorten it: the transcript keeps the detail."
         )
     try:
-        decoded = lines.clean(data).decode()
+        decoded = lines.clean(data).decode().replace("\r", "\n")
     except UnicodeDecodeError as error:
         raise UsageError(f"{name} is not UTF-8 (at byte {error.start}). Save it as UTF-8.") from None
     if "\0" in decoded:
