@@ -14,7 +14,7 @@ SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
 
 
 class Server:
-    """Each connection gets its own `sshd -i`. `budget` is how many bytes a connection carries before it stalls."""
+    """Each connection gets its own `sshd -i`, and stalls after `budget` bytes."""
 
     def __init__(self, folder, delay=0.0):
         self.folder, self.delay, self.budget = folder, delay, float("inf")
@@ -26,7 +26,8 @@ class Server:
         shutil.copy(folder / "client.pub", self.authorized)
         (folder / "config").write_text(
             f"HostKey {folder}/host\nAuthorizedKeysFile {self.authorized}\nStrictModes no\nUsePAM no\n"
-            f"PasswordAuthentication no\nAcceptEnv GIT_PROTOCOL\nSetEnv HOME={folder} PATH={os.environ['PATH']}\n"
+            f"PasswordAuthentication no\nAcceptEnv GIT_PROTOCOL\n"
+            f"SetEnv HOME={folder} PATH={os.environ['PATH']}\n"
         )
         self.known_hosts = folder / "known_hosts"
         self.known_hosts.write_text("hive " + (folder / "host.pub").read_text())

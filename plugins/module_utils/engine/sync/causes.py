@@ -57,7 +57,8 @@ def is_local_damage(said: str) -> bool:
     """Whether git failed on this side of the connection."""
     pattern = (
         r"(?m)^(fatal|error): .*(No space left|quota exceeded|corrupt(?!ion on the remote)|is empty|"
-        r"bad object|bad tree|unable to (read|write|create)|cannot lock ref|necessary objects|unresolved delta)"
+        r"bad object|bad tree|unable to (read|write|create)|cannot lock ref|"
+        r"necessary objects|unresolved delta)"
     )
     return "[remote rejected]" not in said and bool(re.search(pattern, said))
 

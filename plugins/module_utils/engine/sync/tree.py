@@ -7,10 +7,11 @@ parked: sync remembers what it last held, leaves it out of snapshots, and tries 
 from __future__ import annotations
 
 import errno
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 
 from .. import progress
 from ..errors import HiveError
+from ..results import Held
 from ..rules import layout
 from ..store import files, history
 from ..store.blobs import blob_id
@@ -30,6 +31,12 @@ def reason_to_hold(error: OSError) -> str:
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         raise error
     return error.strerror or str(error)
+
+
+def refuse_held(held: Iterable[Held], paths: Container[str]) -> None:
+    for item in held:
+        if item.path in paths:
+            raise HiveError(f"{item.path} has changes that are held back and would be lost. Move it first.")
 
 
 class Tree:
@@ -103,10 +110,7 @@ class Tree:
 
     def put(self, versions: Mapping[str, Version | None]) -> None:
         """Overwrite files whose content is committed. None deletes."""
-        if held := sorted(self.tally.held.keys() & versions.keys()):
-            raise HiveError(
-                f"{held[0]} has changes that are held back and would be lost. Move it away first."
-            )
+        refuse_held(self.tally.held.values(), versions)
         for path, version in versions.items():
             self._settle(path, files.version(self.hive.root, path), version)
 

@@ -1,0 +1,60 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.cache/pi/bin:$(PATH)
+export MOLECULE_GLOB := molecule/*/molecule.yml
+SCENARIOS ?= default recovery wsl
+
+# A set-up script exits 77 where it cannot work. That skips what needs it, except in CI.
+with = status=0; scripts/$(1).sh || status=$$?; \
+	if [ $$status = 77 ] && [ -z "$$CI" ]; then echo "SKIPPED: $@, for the reason above."; exit 0; fi; \
+	[ $$status = 0 ] || exit $$status
+
+.PHONY: setup demo test lint typescript unit molecule test-tailnet test-floor test-ansible-range soak bench
+
+setup: .venv/.ansible
+
+demo: setup
+	scripts/demo.sh
+
+test: lint typescript unit molecule
+
+lint: .venv/.tests
+	ruff check .
+	ruff format --check .
+	mypy
+	mypy molecule/shared/hosts.py
+	ansible-lint </dev/null
+
+typescript:
+	@$(call with,test-pi); tsc -p tsconfig.json
+
+unit: .venv/.tests typescript
+	pytest -n 2 --dist worksteal
+
+molecule: .venv/.tests typescript
+	@$(call with,test-hosts); for name in $(SCENARIOS); do molecule test -s $$name </dev/null || exit 1; done
+
+test-tailnet: .venv/.tests
+	@$(call with,test-hosts); $(call with,test-tailnet); molecule test -s tailnet </dev/null
+
+test-floor:
+	scripts/test-floor.sh
+
+test-ansible-range: .venv/.tests
+	scripts/test-ansible-range.sh
+
+# Its own mount namespace, for the disks that it fills.
+soak: .venv/.tests
+	unshare --map-root-user --mount python -m tests.soak.soak $(RUNS)
+
+bench: .venv/.tests
+	python -m benchmarks.sync_speed
+	@$(call with,test-hosts); python -m benchmarks.site_speed
+
+.venv/.ansible: requirements.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet -r requirements.txt
+	touch $@
+
+.venv/.tests: .venv/.ansible requirements-test.txt pyproject.toml
+	.venv/bin/pip install --quiet -r requirements-test.txt -e .
+	touch $@

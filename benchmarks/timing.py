@@ -1,0 +1,58 @@
+"""Timing two commands against each other."""
+
+from __future__ import annotations
+
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+# A forked child starts with its parent's peak memory, so a small process does the forking.
+_PEAK = (
+    "import os, sys\n"
+    "child = os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:])\n"
+    "print(os.wait4(child, 0)[2].ru_maxrss, file=sys.stderr)"
+)
+
+
+@dataclass(frozen=True)
+class Work:
+    """`prepare` runs before each timing, and is not timed."""
+
+    command: Sequence[str]
+    folder: Path
+    prepare: Callable[[], object] = lambda: None
+
+    def seconds(self) -> float:
+        self.prepare()
+        started = time.perf_counter()
+        done = subprocess.run(self.command, cwd=self.folder, capture_output=True)
+        took = time.perf_counter() - started
+        if done.returncode:
+            raise RuntimeError(f"{self.command} failed: {done.stderr.decode()}")
+        return took
+
+    def peak_megabytes(self) -> float:
+        """Of the largest single process, git's included."""
+        self.prepare()
+        done = subprocess.run(["python3", "-ISc", _PEAK, *self.command], cwd=self.folder, capture_output=True)
+        return int(done.stderr.split()[-1]) / 1024
+
+
+def compare(label: str, ours: Work, baseline: Work, target: float | None, rounds: int) -> None:
+    """Run them alternately, after one warm-up each, and print a row."""
+    pairs = [(ours.seconds(), baseline.seconds()) for _ in range(rounds + 1)][1:]
+    mine, theirs = ([pair[side] for pair in pairs] for side in (0, 1))
+    ratio = statistics.median(mine) / statistics.median(theirs)
+    verdict = f"{target:g} {'met' if ratio <= target else 'MISSED'}" if target else "none"
+    cells = (label, _spread(mine), _spread(theirs), f"{ratio:.2f}", verdict, f"{ours.peak_megabytes():.0f}")
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def _spread(seconds: list[float]) -> str:
+    low, median, high = (
+        f"{value * 1000:,.0f}" for value in statistics.quantiles(seconds, method="inclusive")
+    )
+    return f"{median} ({low} to {high})"
