@@ -1,5 +1,6 @@
 ---
-# Your hive. Set each ansible_host to a name or address at which you can log in from here.
+# Your hive. Each name is one that `ssh root@NAME` reaches from here; otherwise add its address:
+#   air: {ansible_host: 192.0.2.12, ansible_user: me}
 # docs/variables.md lists what else you can set.
 all:
   vars:
@@ -11,9 +12,8 @@ all:
 hive_master:  # exactly one: the machine that is always on
   hosts:
     master:
-      ansible_host: master.invalid
 
 hive_nodes:  # one line a machine
   hosts:
-    wsl: {ansible_host: wsl.invalid}
-    air: {ansible_host: air.invalid}
+    wsl:
+    air:

@@ -17,6 +17,11 @@
           in hive_master and run site.yml.
       when: hive_leave | default('') | string in ['', hive_plan.master]
 
+    - name: Stop, since the sandbox has no such node
+      ansible.builtin.fail:
+        msg: "{{ hive_leave }} is not in hive_nodes."
+      when: hive_plan.local and hive_leave | string not in groups.hive_nodes | default([])
+
     - name: Send the node's last work
       pi_hive.mind.sync:
         path: "{{ hive_plan.places.agent_dir }}"

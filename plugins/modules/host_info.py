@@ -73,6 +73,7 @@ account_ready:
   type: bool
 """
 
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -80,7 +81,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import Params, Result, run
 from ..module_utils.engine.provision import bare, survey, tree
-from ..module_utils.engine.provision.changes import Changes
+from ..module_utils.engine.provision.changes import Changes, MissingError
 
 
 def work(params: Params, changes: Changes) -> Result:
@@ -88,7 +89,8 @@ def work(params: Params, changes: Changes) -> Result:
     if params["agent_dir"]:
         tree.check(Path(params["agent_dir"]))
     if params["remote_path"]:
-        bare.exists(Path(params["remote_path"]))
+        with suppress(MissingError):  # with no git to look inside a repo, bare_repo does that later
+            bare.exists(Path(params["remote_path"]))
     if params["account"]:
         found["account_ready"] = survey.account_ready(params["account"], params["shell"])
     if params["user"]:

@@ -7,7 +7,8 @@ import pwd
 from pathlib import Path
 
 from ..errors import UsageError
-from . import repository
+from ..rules import layout
+from . import programs, repository
 from .changes import Changes, MissingError, read
 
 SETTINGS = {
@@ -20,8 +21,13 @@ SETTINGS = {
 
 
 def exists(path: Path) -> bool:
-    """Whether a bare repo is there. Anything else but an empty folder is an error."""
+    """Whether the hive's bare repo is there. Anything else but an empty folder is an error."""
     if (path / "HEAD").is_file() and (path / "objects").is_dir() and not (path / "index").exists():
+        if "[hive]" not in read(path / "config") and not _holds_a_mind(path):
+            raise UsageError(
+                f"{path} is the repo of something other than a pi directory. "
+                "Move it away, or set hive_remote_path to another place."
+            )
         return True
     if os.path.lexists(path) and not (path.is_dir() and set(os.listdir(path)) <= {"lost+found"}):
         raise UsageError(
@@ -29,6 +35,16 @@ def exists(path: Path) -> bool:
             "Move it away, or set hive_remote_path to another place."
         )
     return False
+
+
+def _holds_a_mind(path: Path) -> bool:
+    """Adopting another project's repo would mix its files with the hive's and publish transcripts there."""
+    git = ("git", f"--git-dir={path}")
+    for branch in programs.run(*git, "for-each-ref", "--format=%(refname)", "refs/heads").split():
+        names = set(programs.run(*git, "ls-tree", "--name-only", branch).splitlines())
+        if not names & {"memory", layout.SESSIONS} and not names <= {*layout.SHARED_FILES, *layout.FOLDERS}:
+            return False
+    return True
 
 
 def is_empty(path: Path) -> bool:
@@ -40,7 +56,8 @@ def ensure(path: Path, owner: str | None, changes: Changes) -> None:
         repository.create(path, changes, bare=True)
     changes.directory(path, 0o700)
     changes.file(path / "HEAD", "ref: refs/heads/main\n")
-    repository.configure(path / "config", repository.read_config(path / "config"), SETTINGS, changes)
+    wanted = {**SETTINGS, "hive.remote": "true"}
+    repository.configure(path / "config", repository.read_config(path / "config"), wanted, changes)
     if owner and path.exists():
         _hand_over(path.resolve(), owner, changes)
 
