@@ -40,7 +40,7 @@ def test_master_and_side_nodes_push_in_turn_twenty_times():
 
 
 def test_a_line_is_left_on_wsl_for_cron():
-    # Nothing from here to the last test syncs master, wsl or air, so the wait overlaps the other tests.
+    # Nothing from here to the test of cron syncs master, wsl or air, so the wait overlaps the other tests.
     wsl.remember("carried by cron")
     assert "carried by cron" not in air.memory()
 
@@ -95,3 +95,9 @@ def test_the_line_reaches_master_and_air_through_cron_alone():
         assert time.monotonic() < deadline, wsl("tail .git/pi-hive/log")
         time.sleep(2)
     assert "sync (exit 0)" in air("cat .git/pi-hive/log")
+
+
+def test_doctor_finds_nothing_until_cron_stops():
+    assert wsl("pi-hive doctor") == "No problems found."
+    wsl.root("systemctl stop cron")
+    assert "cron-daemon" in wsl("pi-hive doctor", expect=1)

@@ -10,7 +10,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.engine.errors import UsageError
-from ..module_utils.engine.provision.plan import find_master, plan
+from ..module_utils.engine.provision.plan import Plan, Variables, check_spelling, find_master, plan
 
 SPEC = Path(__file__).parents[2] / "roles/hive/meta/argument_specs.yml"
 # These describe the master, so they may be set on it alone.
@@ -23,35 +23,36 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     _requires_connection = False
 
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
-        node, groups = task_vars["inventory_hostname"], task_vars["groups"]
         try:
-            master = find_master(groups.get("hive_master", []), groups.get("hive_nodes", []))
-            own, masters = task_vars["hostvars"][node], task_vars["hostvars"][master]
-            variables = self._typed(task_vars, self._from_master(own, masters))
-            sandboxed = masters.get(
-                "hive_transport", "" if "hive_transport" in own else variables["hive_transport"]
-            )
-            return {"changed": False, **asdict(plan(node, master, sandboxed == "local", variables))}
+            return {"changed": False, **asdict(self._plan(task_vars))}
         except UsageError as error:
             return {"failed": True, "msg": str(error)}
 
-    def _from_master(self, own: Any, masters: Any) -> dict[str, Any]:
-        for name in OF_THE_MASTER:
-            if name in own and own[name] != masters.get(name):
-                raise UsageError(f"{name} differs from the master's. Set it once, for the group all.")
-        return {
-            name: masters[name]
-            for name in OF_THE_MASTER + TO_THE_MASTER
-            if name in masters and name not in own
-        }
-
-    def _typed(self, task_vars: Any, inherited: dict[str, Any]) -> dict[str, Any]:
-        """An INI inventory and `-e` give every value as text."""
+    def _plan(self, task_vars: Any) -> Plan:
+        node, groups = task_vars["inventory_hostname"], task_vars["groups"]
+        master = find_master(groups.get("hive_master", []), groups.get("hive_nodes", []))
         options = self._loader.load_from_file(str(SPEC))["argument_specs"]["main"]["options"]
-        given = {name: self._templar.template(task_vars[name]) for name in options} | inherited
-        checked = ArgumentSpecValidator(options).validate(
-            {k: "" if v is None else v for k, v in given.items()}
-        )
-        if checked.error_messages:
-            raise UsageError("; ".join(checked.error_messages))
-        return dict(checked.validated_parameters)
+        # hostvars holds what the inventory and -e set, without the role's defaults.
+        own, masters = task_vars["hostvars"][node], task_vars["hostvars"][master]
+        check_spelling(own, options)
+        given = {name: self._templar.template(task_vars[name]) for name in options}
+        variables = _typed(options, given | _from_master(own, masters))
+        shared = None if "hive_transport" in own else variables["hive_transport"]
+        return plan(node, master, masters.get("hive_transport", shared) == "local", variables)
+
+
+def _from_master(own: Variables, masters: Variables) -> dict[str, Any]:
+    for name in OF_THE_MASTER:
+        if name in own and own[name] != masters.get(name):
+            raise UsageError(f"{name} differs from the master's. Set it once, for the group all.")
+    names = OF_THE_MASTER + TO_THE_MASTER
+    return {name: masters[name] for name in names if name in masters and name not in own}
+
+
+def _typed(options: Variables, given: Variables) -> dict[str, Any]:
+    """An INI inventory and -e give every value as text."""
+    filled = {name: "" if value is None else value for name, value in given.items()}
+    checked = ArgumentSpecValidator(options).validate(filled)
+    if checked.error_messages:
+        raise UsageError("; ".join(checked.error_messages))
+    return dict(checked.validated_parameters)

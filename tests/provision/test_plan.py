@@ -3,7 +3,7 @@ import subprocess
 import pytest
 import yaml
 from pi_hive.errors import UsageError
-from pi_hive.provision.plan import find_master, plan
+from pi_hive.provision.plan import check_spelling, find_master, plan
 
 from tests.provision.playbooks import ROOT
 
@@ -72,6 +72,13 @@ def test_a_bad_value_is_refused_by_name(name, value):
 def test_an_address_may_be_a_name_or_an_ip_with_a_port(address, tail):
     remote = plan_for(hive_master_address=address).remote
     assert remote.address + remote.suffix == tail
+
+
+@pytest.mark.parametrize("name", ["hive_sync_minute", "HIVE_TRANSPORT", "hive_master_adress"])
+def test_a_misspelt_variable_is_not_ignored(name):
+    check_spelling(["ansible_host", "hive_leave", "hive_pi_auth", "hive_user"], DEFAULTS)
+    with pytest.raises(UsageError, match=f"no variable {name}. Did you mean hive_"):
+        check_spelling([name], DEFAULTS)
 
 
 def test_only_the_master_checkpoints_and_mirrors():

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import difflib
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
@@ -84,6 +85,13 @@ def find_master(masters: Sequence[str], nodes: Sequence[str]) -> str:
     return masters[0]
 
 
+def check_spelling(given: Iterable[str], known: Collection[str]) -> None:
+    """Ansible would ignore a misspelt variable, and the default would silently apply."""
+    for name in given:
+        if name not in known and (close := difflib.get_close_matches(name.lower(), known, 1, 0.9)):
+            raise UsageError(f"There is no variable {name}. Did you mean {close[0]}?")
+
+
 def plan(node: str, master: str, master_is_local: bool, variables: Variables) -> Plan:
     """`variables` are the hive_* variables of `node`, already of the right types."""
     _check(node, variables)
@@ -120,7 +128,7 @@ def _check(node: str, variables: Variables) -> None:
             "hive_remote_user gets no shell. Set it to an account other than root and hive_user."
         )
     for name, most in _LIMITS.items():
-        if not 1 <= variables[name] <= most:
+        if variables[name] is True or not 1 <= variables[name] <= most:
             raise UsageError(f"{name} is {variables[name]}. Set it to a whole number from 1 to {most}.")
     when = variables["hive_checkpoint_schedule"]
     if not _SCHEDULE.fullmatch(when):
