@@ -1,4 +1,4 @@
-"""Seeded transcripts shaped like pi's: a stored system prompt, then turns with tool calls and their output."""
+"""Seeded transcripts shaped like pi's: a stored system prompt, then turns with tool calls and output."""
 
 from __future__ import annotations
 

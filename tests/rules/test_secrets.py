@@ -24,15 +24,15 @@ def test_tokens_are_secret_and_labels_are_not_even_in_a_damaged_file(damage):
 
 def test_config_files_give_up_literal_keys_only():
     config = {
-        "a": {"apiKey": "OPENAI_API_KEY", "id": "model-with-a-long-name-2026"},
+        "a": {"apiKey": "$OPENAI_API_KEY", "id": "model-with-a-long-name-2026"},
         "b": {"apiKey": "!pass show key"},
         "c": {"apiKey": "lm-studio"},
         "d": {"headers": {"Authorization": "Bearer header-secret-1"}},
         "e": {"url": "https://example.org/mcp?token=query-secret-1&x=1"},
-        "f": {"args": ["postgres://user:url-secret-12@db/x"], "env": {"SOME_TOKEN": "env-secret-123"}},
+        "f": {"args": ["postgres://user:url-secret-12@db/x"], "env": {"SOME_PAT": "env-secret-1234567"}},
     }
     found = values(json.dumps(config).encode(), credentials=False)
-    assert found == {"header-secret-1", "query-secret-1", "url-secret-12", "env-secret-123"}
+    assert found == {"header-secret-1", "query-secret-1", "url-secret-12", "env-secret-1234567"}
 
 
 def test_a_secret_is_masked_as_a_transcript_escapes_it():

@@ -16,11 +16,13 @@ DIARY = "memory/diary/20260301.md"
 
 def test_a_kill_at_each_step_loses_and_doubles_nothing(hive, wsl, air):
     step, killed = 0, True
+    air.write("skills/0", "moves on each step")
     while killed:
         step += 1
         for node in (wsl, air):
             node.append(DIARY, f"{node.name} {step}\n")
         air.write("skills/x", f"air {step}\n")
+        (air.root / f"skills/{step - 1}").rename(air.root / f"skills/{step}")
         air.sync()
         killed = interrupted_sync(wsl, step)
         wsl.append(DIARY, f"after {step}\n")
@@ -28,6 +30,7 @@ def test_a_kill_at_each_step_loses_and_doubles_nothing(hive, wsl, air):
         air.sync()
         assert not wsl.sync().warnings
         assert wsl.read("skills/x") == f"later {step}\n" and wsl.clean
+        assert sorted(os.listdir(wsl.root / "skills")) == [str(step), "x"]
     lines = [line for line in wsl.read(DIARY).splitlines() if line.strip("-")]
     assert step > 20 and len(lines) == len(set(lines)) == 3 * step
     assert not wsl.set_aside()
@@ -102,6 +105,22 @@ def test_a_damaged_pack_is_fetched_again(hive, wsl, air):
     hive.converge()
     assert air.read(EPISODIC) == "# Episodic memory\n\n- wsl\n"
     wsl.git("fsck", "--full")
+
+
+@pytest.mark.parametrize("victim", ["index", "packed-refs", "refs/heads/main"])
+def test_garbage_in_git_heals_and_keeps_local_branches(hive, wsl, air, victim):
+    wsl.git("branch", "mine")
+    wsl.write(f".git/{victim}", "garbage\n" * 9)
+    wsl.append(EPISODIC, "- wsl\n")
+    hive.converge()
+    assert air.read(EPISODIC).endswith("- wsl\n") and wsl.git("branch", "--list", "mine")
+
+
+def test_a_join_killed_after_its_fetch_completes(hive, master):
+    air = hive.configure(hive.bare_node("air"))
+    air.git("fetch")
+    air.sync()
+    assert air.files() == master.files()
 
 
 @pytest.mark.parametrize("victim", ["index", "pi-hive", "logs"])

@@ -85,3 +85,13 @@ def test_the_mirror_gets_a_copy_and_its_failure_blocks_nothing(hive, master, wsl
     heir.git("config", "hive.mirror", str(mirror))
     assert heir.run("sync", "--from-mirror").code == 0
     assert heir.head == master.head == git(hive.remote, "rev-parse", "main")
+
+
+def test_a_transfer_that_is_slow_but_alive_gets_longer_each_time(hive, wsl):
+    (hive.remote / "hooks").mkdir()
+    (hive.remote / "hooks/pre-receive").write_text("#!/bin/sh\nsleep 2.5\n")
+    (hive.remote / "hooks/pre-receive").chmod(0o755)
+    wsl.git("config", "hive.timeout", "1")
+    wsl.append(EPISODIC, "- wsl\n")
+    codes = [wsl.run("sync").code for _ in range(4)]
+    assert (codes[0], codes[-1]) == (75, 0)

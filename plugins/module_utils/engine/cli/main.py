@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import json
 import os
@@ -32,7 +33,10 @@ COMMANDS = {
 
 
 def main() -> int:
+    gc.disable()  # what the imports create lives to the end: scanning it would be a tenth of an idle sync
     options = _parse(sys.argv[1:])
+    gc.freeze()
+    gc.enable()
     try:
         reply: Reply = options.run(options)
     except HiveError as error:
@@ -55,9 +59,10 @@ def _parse(words: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"pi-hive {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary, parents=[shared])
-        if name in words:  # importing every command would slow the start of each
+    named = [name for name in COMMANDS if name in words]  # preparing every command would slow each
+    for name in named if named and not {"-h", "--help"} & set(words) else COMMANDS:
+        command = commands.add_parser(name, help=COMMANDS[name], description=COMMANDS[name], parents=[shared])
+        if name in named:
             module = importlib.import_module(f".{name}", __package__)
             module.arguments(command)
             command.set_defaults(run=module.run)

@@ -15,9 +15,11 @@ SHORTEST_IN_CONFIG = 12  # models.json needs some key for local servers: "lm-stu
 # Read by pattern, so that a file that is cut short or has a stray comma still gives up its secrets.
 _STRING = r'(?:"([^"\\]*)"\s*:\s*)?"((?:[^"\\]|\\.)*)"(?!\s*:)|"(?:[^"\\]|\\.)*"'
 _SECRET_NAME = r"(?i)key|token|secret|passw|^access$|^refresh$|authorization|credential|verifier|cookie"
-_PUBLIC_NAME = r"(?i)(type|url|uris?|endpoint|method|scopes?|path|file|field|format|env|expires\w*)$"
-_REFERENCE = r"!.*|\$.*|[A-Z]+(_[A-Z]+)+"  # pi resolves these: a command, or an environment variable
-_RANDOM = r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.~-]{20,}"
+_PUBLIC_NAME = (
+    r"(?i)(type|url|uris?|endpoint|method|scopes?|path|file|field|format|name|model|project_?id|expires\w*)$"
+)
+_REFERENCE = r"!.*|\$\{?\w+\}?"  # pi resolves these: a command, or an environment variable
+_OPAQUE = r"\w[\w+/=.~-]{15,}"
 _INLINE = r"(?i)(?:key|token|secret|password)=([^&\s]+)|://[^/:@\s]*:([^/@\s]+)@|^(?:bearer|basic) (\S+)$"
 
 
@@ -30,12 +32,14 @@ class Fingerprint(NamedTuple):
 
 
 def values(data: bytes, *, credentials: bool) -> set[str]:
-    """The secrets in a JSON file. In a credential file, a value that looks random counts by any name."""
+    """The secrets in a JSON file. Among credentials and environment variables, any long word counts."""
     found: set[str] = set()
     for name, text in re.findall(_STRING, data.decode(errors="replace")):
         value = _unescape(text).strip()
         inline = [part for match in re.findall(_INLINE, value) for part in match if part]
-        named = re.search(_SECRET_NAME, name) or (credentials and re.fullmatch(_RANDOM, value))
+        named = re.search(_SECRET_NAME, name) or (
+            (credentials or name.isupper()) and re.fullmatch(_OPAQUE, value)
+        )
         found.update(inline or ([value] if named and not re.search(_PUBLIC_NAME, name) else []))
     shortest = SHORTEST if credentials else SHORTEST_IN_CONFIG
     return {value for value in found if len(value) >= shortest and not re.fullmatch(_REFERENCE, value, re.S)}

@@ -46,7 +46,8 @@ class Swaps:
         target = os.path.join(root, path)
         if blocker := files.obstacle(root, path):
             raise OSError(errno.ENOTDIR, f"{blocker} is in the way: it is not a real folder")
-        record = {"path": path, "step": step, "time": time.time(), **_describe(seen)}
+        # A deletion has no staged file to show whether it was done, and can simply be done again.
+        record = {"path": path, "step": step if new else "", "time": time.time(), **_describe(seen)}
         try:
             if new:
                 _stage(slot + ".new", new, path, target)

@@ -6,6 +6,8 @@ import re
 
 from ..results import OFFLINE, REJECTED
 
+_FULL = "No space left|Out of diskspace|quota exceeded"
+
 # First match wins. OFFLINE may pass by itself; REJECTED needs a person.
 _CAUSES = (
     (
@@ -29,7 +31,7 @@ _CAUSES = (
         "the remote refuses this node's key or request. Rerun site.yml to authorise it",
     ),
     (
-        r"remote[^\n]*No space left|unpacker error|unable to create temporary object directory",
+        rf"remote[^\n]*({_FULL})|unpacker error|unable to create temporary object directory",
         REJECTED,
         "the remote cannot store the push. Check its disk space and file ownership",
     ),
@@ -53,10 +55,14 @@ def explain(said: str) -> tuple[str, str]:
     )
 
 
+def is_disk_full(said: str) -> bool:
+    return bool(re.search(_FULL, said))
+
+
 def is_local_damage(said: str) -> bool:
     """Whether git failed on this side of the connection."""
     pattern = (
-        r"(?m)^(fatal|error): .*(No space left|quota exceeded|corrupt(?!ion on the remote)|is empty|"
+        rf"(?m)^(fatal|error): .*({_FULL}|corrupt(?!ion on the remote)|is empty|"
         r"bad object|bad tree|unable to (read|write|create)|cannot lock ref|"
         r"necessary objects|unresolved delta)"
     )

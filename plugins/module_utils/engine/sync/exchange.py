@@ -34,7 +34,7 @@ class _Exchange:
 
     def run(self) -> None:
         """The first call is likely to be the only one: a push if there is news here, else a fetch."""
-        if self.theirs not in (None, self.tip):
+        if self.tip and self.theirs not in (None, self.tip):
             error = self._push()
             if not error:
                 return

@@ -67,6 +67,13 @@ def clear_locks(hive: Hive, patience: float) -> None:
         time.sleep(0.1)
 
 
+def drop_unfinished_packs(hive: Hive) -> None:
+    """A fetch that ran out of room leaves what it wrote, which would keep the disk full."""
+    for file in list(os.scandir(f"{hive.git_dir}/objects/pack")):
+        if file.name.startswith("tmp_"):
+            os.unlink(file.path)
+
+
 def read_refs(hive: Hive) -> Refs:
     """Raises GitError on the marks of a power cut, which git itself may pass over in silence."""
     form = "--format=%(refname) %(objectname) %(objecttype) %(HEAD)"

@@ -5,8 +5,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..rules import layout, lines
-from ..rules.merge import rule_for
-from ..store import textmerge
 from ..store.files import Version
 from ..store.history import Entry
 from ..store.hive import Hive
@@ -54,6 +52,10 @@ def reconcile(
 def _content(
     hive: Hive, path: str, base: bytes | None, ours: bytes, theirs: bytes, joining: bool
 ) -> bytes | None:
+    # Most syncs merge nothing, and start faster without these.
+    from ..rules.merge import rule_for
+    from ..store import textmerge
+
     if ours in (base, theirs) or theirs == base:
         return ours if theirs == base else theirs
     if not layout.is_transcript(path) and not all(map(lines.is_text, (base or b"", ours, theirs))):

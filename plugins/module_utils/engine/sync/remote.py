@@ -18,6 +18,7 @@ from . import causes, watchdog
 CONNECTION_IDLE_SECONDS = 330  # just over the default cron interval
 CONNECTION_MOST_SECONDS = 600
 SHARED_ANSWER_SECONDS = 4  # a connection that died while the machine slept gives no error, only silence
+MOST_PATIENCE = 8
 MIRROR_MAIN = "refs/pi-hive/mirror"
 # --keep: git reports progress while it stores a pack, but not while it unpacks one.
 _FETCH = (
@@ -89,10 +90,12 @@ class Remote:
     def _git(self, *args: str) -> str:
         shared = self._connection_age() < CONNECTION_MOST_SECONDS
         if shared:
-            code, said = self._attempt(args, min(SHARED_ANSWER_SECONDS, self.timeout / 2))
-        if not shared or code is None or "mux_client" in said:
+            code, said, began = self._attempt(args, min(SHARED_ANSWER_SECONDS, self.timeout / 2))
+        if not shared or (code != 0 and not began and (code is None or "mux_client" in said)):
             self._hang_up()
-            code, said = self._attempt(args, self.timeout)
+            code, said, began = self._attempt(args, self.timeout)
+        if began:
+            self._adjust_patience(args[0], stalled=code is None)
         if code == 0:
             return said
         if causes.is_local_damage(said):
@@ -104,13 +107,24 @@ class Remote:
         options = (
             "BatchMode=yes",
             f"ConnectTimeout={max(1, round(self.timeout / 2))}",
-            "ServerAliveInterval=15",
+            f"ServerAliveInterval={max(1, round(self.hive.settings.timeout / 3))}",
             "ControlMaster=auto",
             f"ControlPath={self._socket}",
             f"ControlPersist={CONNECTION_IDLE_SECONDS}",
         )
         env = {**self._env, "GIT_SSH_COMMAND": " -o ".join((self._ssh, *options))}
-        return watchdog.run(("git", *args), self.hive.root, env, first, self.timeout)
+        patience = self.hive.note("patience").get(args[0], 1)
+        return watchdog.run(("git", *args), self.hive.root, env, first, self.timeout * patience)
+
+    def _adjust_patience(self, verb: str, *, stalled: bool) -> None:
+        """git is silent while it compresses one huge file, so a transfer that stalls gets longer next time.
+
+        A dead link is still caught on time, by ssh's keepalives.
+        """
+        note = self.hive.note("patience")
+        patience = min(2 * note.get(verb, 1), MOST_PATIENCE) if stalled else 1
+        if patience != note.get(verb, 1):
+            self.hive.save_note("patience", {**note, verb: patience})
 
     def _connection_age(self) -> float:
         with suppress(FileNotFoundError):

@@ -38,24 +38,37 @@ def repair(hive: Hive, remote: Remote) -> None:
 
 
 def drop_damaged(git: Git) -> bool:
-    """Delete unreadable objects and refs, so that git can write them again. Says whether there were any."""
+    """Move unreadable objects and refs to damaged/, so that git writes them again. True if there were any."""
     git_dir = Path(git.git_dir)
     for folder in ("objects", "refs"):
         (git_dir / folder).mkdir(exist_ok=True)
     head = git_dir / "HEAD"
     if not head.exists() or not re.match(rb"ref: refs/|[0-9a-f]{40}", head.read_bytes()):
         head.write_text(f"ref: {history.MAIN}\n")
+    git.run("rev-parse", "--git-dir")  # if git cannot run here at all, everything would look damaged
     damaged = [path for path in git_dir.glob("objects/??/" + "?" * 38) if not _inflates(path)]
     for index in git_dir.glob("objects/pack/pack-*.idx"):
         if not git.succeeds("verify-pack", str(index)):
             damaged += index.parent.glob(f"{index.stem}.*")
-    for path in damaged:
-        path.unlink(missing_ok=True)
+    _set_aside(git_dir, damaged)
     refs = [path for path in git_dir.glob("refs/**/*") if path.is_file() and path.suffix != ".lock"]
-    broken = [path for path in refs if not git.succeeds("cat-file", "-e", str(path.relative_to(git_dir)))]
-    for path in broken:
-        path.unlink()
+    broken = [path for path in refs if not _points_somewhere(git, path)]
+    _set_aside(git_dir, broken)
+    if not git.succeeds("for-each-ref") and (packed := git_dir / "packed-refs").exists():
+        _set_aside(git_dir, [packed])
     return bool(damaged or broken)
+
+
+def _set_aside(git_dir: Path, paths: list[Path]) -> None:
+    for path in paths:
+        kept = git_dir / "damaged" / path.relative_to(git_dir)
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        path.replace(kept)
+
+
+def _points_somewhere(git: Git, ref: Path) -> bool:
+    target = re.match(rb"ref: |[0-9a-f]{40}", ref.read_bytes())
+    return bool(target and (target[0] == b"ref: " or git.succeeds("cat-file", "-e", target[0].decode())))
 
 
 def is_intact(git: Git, tip: str | None) -> bool:

@@ -16,7 +16,7 @@ from ..store.files import Version
 from ..store.history import Entry
 from ..store.hive import Hive
 from ..store.locks import sync_lock
-from . import bare, heal
+from . import bare, causes, heal
 from .exchange import exchange
 from .merge import STARTER, merge
 from .remote import Remote, RemoteError
@@ -91,7 +91,8 @@ class _Run:
         try:
             return self._steps()
         except GitError as error:
-            if "No space left" in str(error) or "quota exceeded" in str(error):
+            if causes.is_disk_full(str(error)):
+                heal.drop_unfinished_packs(self.hive)
                 raise HiveError(
                     f"the disk is full ({error}). Free some space; the next sync carries on."
                 ) from error

@@ -60,7 +60,7 @@ class Tree:
     def advance(self, target: str) -> None:
         git = self.hive.git
         changes = history.diff(git, self.head, target)
-        wanted = history.entries(git, target, *self.parked) if self.parked else {}
+        wanted = history.entries(git, target) if self.parked else {}
         work = {**changes, **{path: Change(base, wanted.get(path)) for path, base in self.parked.items()}}
         step = f"{self.head}..{target}" if changes else ""
         done = self.swaps.done(step) if step else set()

@@ -44,8 +44,7 @@ def vet(tree: Tree, published: str | None, *, allow_deletes: bool) -> tuple[Secr
         return secrets, set()
     if published and not allow_deletes:
         put_back(tree, deletes.accidents(hive.git, head, published), "deleted by a commit made here")
-    refused = [path for path, new in added if layout.refusal(path, new.mode)]
-    present = history.entries(hive.git, head, *refused) if refused else {}
+    present = history.entries(hive.git, head)
     return secrets, {path for path, entry in present.items() if layout.refusal(path, entry.mode)}
 
 

@@ -21,10 +21,14 @@ _PROGRESS = (
 
 
 class Finished(NamedTuple):
-    """`code` is None if it was stopped for silence. `said` is both streams, less git's progress lines."""
+    """`code` is None if it was stopped for silence. `said` is both streams, less git's progress lines.
+
+    `began` says whether there were any of those.
+    """
 
     code: int | None
     said: str
+    began: bool
 
 
 def run(command: Sequence[str], cwd: str, env: Mapping[str, str], first: float, silence: float) -> Finished:
@@ -61,8 +65,9 @@ def run(command: Sequence[str], cwd: str, env: Mapping[str, str], first: float, 
         finally:
             if code is None:
                 _stop(process)
-    said = re.sub(_PROGRESS, b"", heard[errors]) + b"\n" + heard[output]
-    return Finished(code, "\n".join(filter(str.strip, said.decode(errors="replace").splitlines())))
+    complaints, steps = re.subn(_PROGRESS, b"", heard[errors])
+    said = (complaints + b"\n" + heard[output]).decode(errors="replace")
+    return Finished(code, "\n".join(filter(str.strip, said.splitlines())), steps > 0)
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
