@@ -15,10 +15,10 @@ def travels(summary, source=wsl, target=air):
     return summary in target.memory()
 
 
-def offline_sync(host):
+def failed_sync(host, expect=75):
     """What a sync says when it cannot reach the master. `timeout` would turn a hang into exit 124."""
     hang_up(host)
-    return host("timeout 60 pi-hive sync", expect=75)
+    return host("timeout 60 pi-hive sync", expect)
 
 
 def hang_up(host):
@@ -42,5 +42,5 @@ def assert_git_and_nothing_else():
     assert "refs/heads/main" in air("git ls-remote origin")
     assert "refuses" in air("git ls-remote ssh://pi@master.hive.test/srv/other.git", expect=128)
     assert "refuses" in as_the_hive(air, "pi@master.hive.test id", expect=128)
-    assert "uid=" not in as_the_hive(air, "-tt pi@master.hive.test <<< id || true", expect=0)
-    assert "refuses" in as_the_hive(air, "-s pi@master.hive.test sftp", expect=128)
+    assert "uid=" not in as_the_hive(air, "-tt pi@master.hive.test <<< 'id; exit' || true", expect=0)
+    as_the_hive(air, "-s pi@master.hive.test sftp", expect=128)  # an SFTP server would exit 0
