@@ -17,6 +17,8 @@ class _Entry:
     time: str
 
 
+# By id; a line without one is its own key.
+_Entries = dict[str | bytes, _Entry]
 _HEADER = "\0header"
 
 
@@ -65,8 +67,8 @@ def merge(base: bytes | None, ours: bytes, theirs: bytes) -> bytes | None:
     return b"".join(entry.line for entry in _ordered(merged)) + unfinished
 
 
-def _ordered(entries: dict[str | bytes, _Entry]) -> list[_Entry]:
-    order = {key: entry for key, entry in entries.items() if key == _HEADER}
+def _ordered(entries: _Entries) -> list[_Entry]:
+    order: _Entries = {key: entry for key, entry in entries.items() if key == _HEADER}
     for entry in entries.values():
         order.update(_lineage(entry, entries, order))
     tree = [entry for entry in order.values() if entry.time and entry.key != _HEADER]
@@ -83,19 +85,17 @@ def _ordered(entries: dict[str | bytes, _Entry]) -> list[_Entry]:
     return sorted(order.values(), key=lambda entry: entry.key not in shared)
 
 
-def _lineage(
-    entry: _Entry | None, entries: dict[str | bytes, _Entry], known: dict[str | bytes, _Entry]
-) -> dict[str | bytes, _Entry]:
+def _lineage(entry: _Entry | None, entries: _Entries, known: _Entries) -> _Entries:
     """The entry and its ancestors that are not yet `known`, oldest first."""
-    chain: dict[str | bytes, _Entry] = {}
+    chain: _Entries = {}
     while entry and entry.key not in known and entry.key not in chain:
         chain[entry.key] = entry
         entry = entries.get(entry.parent)
     return dict(reversed(chain.items()))
 
 
-def _entries(data: bytes) -> dict[str | bytes, _Entry]:
-    entries: dict[str | bytes, _Entry] = {}
+def _entries(data: bytes) -> _Entries:
+    entries: _Entries = {}
     for line in filter(bytes.strip, data.split(b"\n")):
         entry = _entry(line + b"\n")
         if entries.get(entry.key, entry) != entry:  # an id used twice: keep both

@@ -45,6 +45,9 @@ def drop_damaged(git: Git) -> bool:
     head = git_dir / "HEAD"
     if not head.exists() or not re.match(rb"ref: refs/|[0-9a-f]{40}", head.read_bytes()):
         head.write_text(f"ref: {history.MAIN}\n")
+    packed = git_dir / "packed-refs"
+    if packed.exists() and not re.fullmatch(rb"((#|\^?[0-9a-f]{40}).*\n)*", packed.read_bytes()):
+        _set_aside(git_dir, [packed])
     git.run("rev-parse", "--git-dir")  # if git cannot run here at all, everything would look damaged
     damaged = [path for path in git_dir.glob("objects/??/" + "?" * 38) if not _inflates(path)]
     for index in git_dir.glob("objects/pack/pack-*.idx"):
@@ -54,8 +57,6 @@ def drop_damaged(git: Git) -> bool:
     refs = [path for path in git_dir.glob("refs/**/*") if path.is_file() and path.suffix != ".lock"]
     broken = [path for path in refs if not _points_somewhere(git, path)]
     _set_aside(git_dir, broken)
-    if not git.succeeds("for-each-ref") and (packed := git_dir / "packed-refs").exists():
-        _set_aside(git_dir, [packed])
     return bool(damaged or broken)
 
 
