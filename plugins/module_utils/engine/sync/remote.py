@@ -144,5 +144,7 @@ class Remote:
         if self._name == "origin" and self.hive.settings.transport.startswith("tailscale"):
             from ..store import tailscale
 
-            return f"{cause}. {tailscale.trouble()}".rstrip(". ")
+            # A policy that denies the port drops packets, which looks just like a master that is off.
+            denied = "If the master is up, check that the tailnet policy lets this node reach its port 22"
+            return f"{cause}. {tailscale.trouble().rstrip('.') or denied}"
         return cause
