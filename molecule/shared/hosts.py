@@ -44,8 +44,13 @@ test -e {HOST_KEY} || ssh-keygen -q -t ed25519 -N '' -f {HOST_KEY}
 echo "$CONTROLLER_KEY" >/etc/ssh/controller.pub
 """
 WITH_SYSTEMD = IDENTITY + "exec /sbin/init"
+# A cron started over ssh inherits the login id, which a container may not change, and then runs no job.
 # A host that uses another's network finds port 22 taken, and carries on without an sshd.
-WITHOUT_SYSTEMD = IDENTITY + "service ssh start; touch /run/sshd.pid; while :; do sleep 3600 & wait; done"
+WITHOUT_SYSTEMD = f"""{IDENTITY}
+sed -i /pam_loginuid/d /etc/pam.d/sshd
+service ssh start; touch /run/sshd.pid
+while :; do sleep 3600 & wait; done
+"""
 READY = """
 for attempt in $(seq 300); do test -e /run/sshd.pid && test ! -e /run/nologin && exit; sleep 0.1; done
 echo "sshd did not start" >&2; exit 1
