@@ -63,8 +63,14 @@ def test_under_regenerate_one_rewrite_stays_and_the_other_is_set_aside(hive, mas
 
 @pytest.mark.parametrize(
     "saved",
-    [b"- old\n- wsl", b"- old\r\n- wsl\r\n", b"\xef\xbb\xbf- old\n- wsl\n"],
-    ids=["cut", "crlf", "bom"],
+    [
+        b"- old\n- wsl",
+        b"- old\r\n- wsl\r\n",
+        b"- old\r- wsl\r",
+        b"\xef\xbb\xbf- old\n- wsl\n",
+        b"- old \n- wsl\n",
+    ],
+    ids=["cut", "crlf", "cr", "bom", "trailing-space"],
 )
 def test_episodic_lines_stay_separate_however_the_file_was_saved(hive, wsl, air, saved):
     share(hive, wsl, EPISODIC, "- old\n")

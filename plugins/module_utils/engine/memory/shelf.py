@@ -16,7 +16,7 @@ LISTED = 10
 
 def decode(data: bytes | None) -> str:
     """Clean text that `encode` turns back without loss, even where the bytes are not UTF-8."""
-    return lines.clean(data or b"").decode(errors="surrogateescape").replace("\r", "\n")
+    return lines.clean(data or b"").decode(errors="surrogateescape")
 
 
 def encode(text: str) -> bytes:

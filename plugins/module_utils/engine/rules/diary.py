@@ -10,8 +10,8 @@ _RULE = b"---\n"
 
 def merge(base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
     before = lines.split(base or b"")
-    my_body, mine = _body_and_addition(before, lines.split(ours))
-    their_body, other = _body_and_addition(before, lines.split(theirs))
+    my_body, mine = _body_and_addition(before, lines.split(ours, before))
+    their_body, other = _body_and_addition(before, lines.split(theirs, before))
     if _words(other) in _words(mine):
         mine, other = [], mine
     known = {_words(entry) for entry in _entries(other)}

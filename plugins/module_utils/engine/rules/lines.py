@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 BOM = b"\xef\xbb\xbf"
@@ -13,13 +14,16 @@ def is_text(data: bytes) -> bool:
 
 
 def clean(data: bytes) -> bytes:
-    """Without what Windows editors add. A BOM lands mid-file when one file is appended to another."""
-    return data.removeprefix(BOM).replace(b"\r\n", b"\n").replace(b"\n" + BOM, b"\n")
+    """With plain line ends and no BOM. One lands mid-file when a file is appended to another."""
+    plain = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return plain.removeprefix(BOM).replace(b"\n" + BOM, b"\n")
 
 
-def split(data: bytes) -> list[bytes]:
-    """Clean lines, each ending in a newline."""
-    return [line + b"\n" for line in clean(data).removesuffix(b"\n").split(b"\n")] if data else []
+def split(data: bytes, base: Iterable[bytes] = ()) -> list[bytes]:
+    """Clean lines, each ending in a newline. One that differs from `base` in trailing space is no change."""
+    known = {form: line for line in base for form in (line.rstrip(), line)}
+    found = (line + b"\n" for line in clean(data).splitlines())
+    return [known.get(line) or known.get(line.rstrip(), line) for line in found]
 
 
 def is_layout(line: bytes) -> bool:
@@ -53,8 +57,10 @@ def edit(base: list[bytes], side: list[bytes]) -> Edit:
 
 
 def merge(base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
-    mine, other = split(ours), split(theirs)
-    return b"".join(union(_shared(mine, other) if base is None else split(base), mine, other))
+    before = split(base or b"")
+    other = split(theirs, before)
+    mine = split(ours, other + before)
+    return b"".join(union(_shared(mine, other) if base is None else before, mine, other))
 
 
 def union(base: list[bytes], ours: list[bytes], theirs: list[bytes]) -> list[bytes]:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
 
 from .lines import BOM
 
 
-@dataclass(frozen=True)
-class _Entry:
+class _Entry(NamedTuple):
     line: bytes
     key: str | bytes
     parent: str
@@ -55,7 +55,8 @@ def last_time(data: bytes) -> float | None:
 def merge(base: bytes | None, ours: bytes, theirs: bytes) -> bytes | None:
     """Every entry once, parents first, the newest branch last. None if both sides changed one entry."""
     sides = [finish(side) for side in (base or b"", ours, theirs)]
-    before, mine, other = (_entries(whole_lines(side)) for side in sides)
+    parse = cache(_entry)  # most lines are on all three sides
+    before, mine, other = (_entries(whole_lines(side), parse) for side in sides)
     merged = dict(other)
     for key, entry in mine.items():
         if key not in other or other[key] == before.get(key):
@@ -94,12 +95,12 @@ def _lineage(entry: _Entry | None, entries: _Entries, known: _Entries) -> _Entri
     return dict(reversed(chain.items()))
 
 
-def _entries(data: bytes) -> _Entries:
+def _entries(data: bytes, parse: Callable[[bytes], _Entry]) -> _Entries:
     entries: _Entries = {}
     for line in filter(bytes.strip, data.split(b"\n")):
-        entry = _entry(line + b"\n")
+        entry = parse(line + b"\n")
         if entries.get(entry.key, entry) != entry:  # an id used twice: keep both
-            entry = _Entry(entry.line, entry.line, entry.parent, entry.time)
+            entry = entry._replace(key=entry.line)
         entries[entry.key] = entry
     return entries
 
@@ -117,7 +118,7 @@ def _first(data: bytes) -> dict[str, Any]:
 
 def _fields(line: bytes) -> dict[str, Any]:
     try:
-        fields = json.loads(line.decode("utf-8-sig", "replace"))
+        fields = json.loads(line.removeprefix(BOM).decode(errors="replace"))
     except (ValueError, RecursionError):
         return {}
     return fields if isinstance(fields, dict) else {}

@@ -49,7 +49,7 @@ def text(name: str, data: bytes) -> str:
             f"{name} is over {MAX_TEXT // 1024} KB. Shorten it: the transcript keeps the detail."
         )
     try:
-        decoded = lines.clean(data).decode().replace("\r", "\n")
+        decoded = lines.clean(data).decode()
     except UnicodeDecodeError as error:
         raise UsageError(f"{name} is not UTF-8 (at byte {error.start}). Save it as UTF-8.") from None
     if "\0" in decoded:

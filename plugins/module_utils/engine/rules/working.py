@@ -13,7 +13,10 @@ def rewrites(data: bytes) -> list[bytes]:
 
 
 def merge(base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
-    before, mine, other = rewrites(base or b""), rewrites(ours), rewrites(theirs)
+    known = lines.split(base or b"")
+    before, mine, other = (
+        rewrites(b"".join(lines.split(side, known))) for side in (base or b"", ours, theirs)
+    )
     kept = [
         text for text in dict.fromkeys(other + mine) if text not in before or (text in mine and text in other)
     ]

@@ -22,7 +22,8 @@ def merge(hive: Hive, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     """None for a clash."""
     bench = _Bench(hive)
     sides = (base, ours, theirs)
-    for attempt in dict.fromkeys([sides, (lines.clean(base), lines.clean(ours), lines.clean(theirs))]):
+    as_unix = tuple(side.removeprefix(lines.BOM).replace(b"\r\n", b"\n") for side in sides)
+    for attempt in dict.fromkeys([sides, as_unix]):
         if bench.merge(*attempt):
             return bench.result.read_bytes()
     trailer = f"--format=%(trailers:key={RESOLUTION},valueonly)"
