@@ -122,22 +122,28 @@ def crowd(folder, faults):
 
 
 def appends(folder, faults):
+    """In ten hives: in one, the files would grow with each sync's length, and each sync with the files."""
+    written = sum(twenty_syncs(Path(tempfile.mkdtemp(dir=folder)), faults) for _ in range(10))
+    return f"{written:,} appends, a pair every 5 ms, during 200 syncs"
+
+
+def twenty_syncs(folder, faults):
     hive, failed = Sandbox(folder), []
     wsl, air = hive.join("wsl"), hive.join("air")
     log_in(wsl)
     wsl.write(transcripts.PATH, transcripts.header() + transcripts.entry("a", None))
     hive.converge()
     with Appender(wsl, transcripts.PATH, "a", text=KEY) as appender:
-        for turn in range(200):
+        for turn in range(20):
             air.append(transcripts.PATH, transcripts.entry(f"air{turn}", "a"))
             air.append(EPISODIC, f"air{turn}\n")
             air.sync()
             failed += [turn] * bool(wsl.run("sync").code)
     hive.converge()
-    expected = appender.written + [f"air{turn}" for turn in range(200)]
+    expected = appender.written + [f"air{turn}" for turn in range(20)]
     for actual in (air.read(EPISODIC).split(), transcripts.ids(air.read(transcripts.PATH))):
         tally(faults, compare(hive, expected, actual, failed))
-    return f"{2 * len(appender.written):,} appends, a pair every 5 ms, during 200 syncs"
+    return 2 * len(appender.written)
 
 
 def full_disk(folder, faults, place):
