@@ -8,7 +8,7 @@ with = status=0; scripts/$(1).sh || status=$$?; \
 	if [ $$status = 77 ] && [ -z "$$CI" ]; then echo "SKIPPED: $@, for the reason above."; exit 0; fi; \
 	[ $$status = 0 ] || exit $$status
 
-.PHONY: setup demo test lint typescript unit molecule test-tailnet test-floor test-ansible-range soak bench
+.PHONY: setup demo test lint typescript sshd unit molecule test-tailnet test-floor test-ansible-range soak bench
 
 setup: .venv/.ansible
 
@@ -27,7 +27,10 @@ lint: .venv/.tests
 typescript:
 	@$(call with,test-pi); tsc -p tsconfig.json
 
-unit: .venv/.tests typescript
+sshd:
+	@$(call with,test-sshd)
+
+unit: .venv/.tests typescript sshd
 	pytest -n 2 --dist worksteal
 
 molecule: .venv/.tests typescript
@@ -36,7 +39,7 @@ molecule: .venv/.tests typescript
 test-tailnet: .venv/.tests
 	@$(call with,test-hosts); $(call with,test-tailnet); molecule test -s tailnet </dev/null
 
-test-floor:
+test-floor: sshd
 	scripts/test-floor.sh
 
 test-ansible-range: .venv/.tests
@@ -46,7 +49,7 @@ test-ansible-range: .venv/.tests
 soak: .venv/.tests
 	unshare --map-root-user --mount python -m tests.soak.soak $(RUNS)
 
-bench: .venv/.tests
+bench: .venv/.tests sshd
 	python -m benchmarks.sync_speed
 	@$(call with,test-hosts); python -m benchmarks.site_speed
 

@@ -1,6 +1,8 @@
 """A remote that is away, refuses, or has lost its data."""
 
+import os
 import shutil
+import subprocess
 
 import pytest
 from pi_hive.rules.layout import EPISODIC
@@ -95,3 +97,15 @@ def test_a_transfer_that_is_slow_but_alive_gets_longer_each_time(hive, wsl):
     wsl.append(EPISODIC, "- wsl\n")
     codes = [wsl.run("sync").code for _ in range(4)]
     assert (codes[0], codes[-1]) == (75, 0)
+
+
+def test_a_lingering_push_does_not_keep_the_remotes_old_lock_alive(hive, master):
+    (lock := hive.remote / "refs/heads/main.lock").touch()
+    master.append(EPISODIC, "- master\n")
+    with subprocess.Popen(
+        ["git", "receive-pack", hive.remote], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as push:
+        push.stdout.read(4)
+        assert "main is locked" in master.sync("rejected").detail
+        os.utime(lock, (0, 0))
+        assert master.sync().pushed

@@ -100,7 +100,7 @@ def status(hive: Hive, *, ask: bool = False) -> Status:
         mirror=_job(hive, "mirror") if hive.settings.mirror else None,
         held=held,
         conflicts=conflicts,
-        size_bytes=sum(hive.git.object_counts()[kind] for kind in ("size", "size-pack")) * 1024,
+        size_bytes=hive.git.size(),
         nodes={node: stamp(when) for node, when in sorted(contributions(hive).items())},
         attention=(
             *([f"Sync is {state}: {detail}"] if state in (OFFLINE, REJECTED) else []),

@@ -50,36 +50,32 @@ def upkeep(hive: Hive) -> list[Upkeep]:
 def upkeep_bare(path: str) -> Upkeep:
     if not os.path.isdir(os.path.join(path, "objects")):
         raise HiveError(f"{path} is not a bare repo.")
-    before = _size(path)
     bare.tend(path)
+    before = Git(path).size()
     if not bare.as_owner(path, lambda: _repack(Git(path))):
         bare.mend(path)
         if not bare.as_owner(path, lambda: _repack(Git(path))):
             raise HiveError(f"{path} could not be repacked. Check its disk space and file ownership.")
-    return Upkeep(path, before, _size(path))
+    return Upkeep(path, before, Git(path).size())
 
 
 def _upkeep_node(hive: Hive) -> Upkeep:
-    before = _size(hive.git_dir)
+    before = hive.git.size()
     try:
         _repack(hive.git)
     except GitError:
         with locks.sync_lock(hive, hive.settings.timeout):
             repair(hive, Remote(hive, hive.settings.timeout))
         _repack(hive.git)
-    return Upkeep(hive.git_dir, before, _size(hive.git_dir))
+    return Upkeep(hive.git_dir, before, hive.git.size())
 
 
 def _repack(git: Git) -> None:
     counts = git.object_counts()
     largest = max((pack.stat().st_size for pack in Path(git.git_dir).glob("objects/pack/*.pack")), default=0)
-    waste = (counts["size"] + counts["size-pack"] + counts["size-garbage"]) * 1024 - largest
+    waste = git.size() - largest
     if waste > MOST_WASTE * largest or counts["packs"] > MOST_PACKS or counts["count"] > MOST_LOOSE:
         # A sync in progress has objects that nothing refers to yet, so young ones stay.
         options = ("-A", "-d", "-q", "--unpack-unreachable=1.day.ago", "--window-memory=256m", "--threads=1")
         git.run("repack", *options, "--no-write-bitmap-index")
         git.run("prune", "--expire=1.day.ago")
-
-
-def _size(git_dir: str) -> int:
-    return sum(file.stat().st_size for file in Path(git_dir, "objects").rglob("*") if file.is_file())

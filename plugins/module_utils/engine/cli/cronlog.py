@@ -16,9 +16,9 @@ def append(state_dir: str, command: str, reply: Reply) -> None:
     entry = "\n".join(filter(None, (reply.text, reply.problem)))[:MAX_ENTRY]
     log = logging.Logger("pi-hive")
     if os.path.isdir(state_dir):
-        handler = RotatingFileHandler(
-            os.path.join(state_dir, "log"), "a", MAX_BYTES, 1, "utf-8", errors="replace"
-        )
+        logging.raiseExceptions = False  # on a full disk the entry is dropped; status still has the outcome
+        path = os.path.join(state_dir, "log")
+        handler = RotatingFileHandler(path, "a", MAX_BYTES, 1, "utf-8", delay=True, errors="replace")
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
         log.addHandler(handler)
     # With no hive to log in, the entry goes to stderr, which cron mails.

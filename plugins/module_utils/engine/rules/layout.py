@@ -37,6 +37,7 @@ IGNORE = (
     "__pycache__/",
     ".venv/",
     "venv/",
+    "!/skills/venv/",
     ".env",
     ".env.*",
     *(f"!.env.{kind}" for kind in ("example", "sample", "template")),

@@ -90,6 +90,11 @@ class Git:
         rows = (row.partition(": ") for row in self.text("count-objects", "-v").splitlines())
         return {name: int(value) for name, _, value in rows if value.isdigit()}
 
+    def size(self) -> int:
+        """Bytes in the object store."""
+        counts = self.object_counts()
+        return (counts["size"] + counts["size-pack"] + counts["size-garbage"]) * 1024
+
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Those of the paths that the ignore rules cover, tracked or not."""
         stdin = pack(f"./{path}" for path in paths)  # "./" keeps a leading colon from being read as magic

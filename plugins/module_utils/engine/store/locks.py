@@ -11,17 +11,9 @@ from contextlib import contextmanager, suppress
 from ..errors import BusyError
 from .hive import Hive
 
-_READERS = {
-    b"log",
-    b"show",
-    b"diff",
-    b"blame",
-    b"grep",
-    b"cat-file",
-    b"upload-pack",
-    b"repack",
-    b"pack-objects",
-}
+# These can run for long, and do not hold the locks that sync needs.
+_BYSTANDERS = b"log show diff blame grep cat-file fetch push ls-remote index-pack pack-objects repack".split()
+REMOTE_LOCK_SECONDS = 60  # a push holds one for milliseconds, but a stalled push can linger for hours
 
 
 @contextmanager
@@ -58,7 +50,8 @@ def clear_dead(git_dir: str, work_tree: str = "") -> dict[str, int]:
     for lock in lock_files(git_dir):
         with suppress(FileNotFoundError):
             before = os.lstat(lock)
-            if owner := _owner(lock, {git_dir, work_tree}):
+            expired = not work_tree and time.time() - before.st_mtime > REMOTE_LOCK_SECONDS
+            if not expired and (owner := _owner(lock, {git_dir, work_tree})):
                 live[lock] = owner
             elif os.lstat(lock).st_ctime_ns == before.st_ctime_ns:
                 os.unlink(lock)
@@ -71,7 +64,9 @@ def _owner(lock: str, folders: set[str]) -> int:
         with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
             program, *words = file.read().split(b"\0")
             name = os.path.basename(program)
-            is_git = name in (b"git", b"git-receive-pack") and not _READERS & set(words[:1])
+            is_git = name in (b"git", b"git-receive-pack") and not any(
+                word in _BYSTANDERS for word in words[:1]
+            )
             if is_git and os.readlink(f"/proc/{pid}/cwd") in folders:
                 return int(pid)
             if any(os.readlink(link.path) == lock for link in list(os.scandir(f"/proc/{pid}/fd"))):

@@ -84,6 +84,6 @@ class _Merge:
 
     @cached_property
     def _starters(self) -> set[Entry | None]:
-        tips = filter(None, (self.ours, self.theirs))
+        tips = filter(None, (self.ours, self.theirs, self.base and f"^{self.base}"))
         commits = history.changes_by_commit(self.hive.git, f"--grep=^{STARTER}", *tips)
         return {change.new for changes in commits for change in changes.values() if change.new}
