@@ -12,6 +12,7 @@ author: The pi-hive contributors (!UNKNOWN)
 extends_documentation_fragment: [pi_hive.mind.attributes]
 description:
   - Logs a host in to Tailscale. A host that is on the tailnet keeps every setting, bar O(ssh).
+  - Also returns everything that M(pi_hive.mind.tailnet_info) does.
 options:
   join:
     description: If false, a host that is off the tailnet is left so, and RV(lacks) says why it is.
@@ -61,10 +62,6 @@ apt_release:
   returned: when RV(lacks) is V(install)
   type: str
   sample: ubuntu/noble
-ansible_facts:
-  description: Sets C(hive_tailnet) to what M(pi_hive.mind.tailnet_info) returns.
-  returned: success
-  type: dict
 """
 
 from dataclasses import asdict
@@ -84,7 +81,7 @@ def work(params: Params, changes: Changes) -> Result:
     if standing.present and not lacks:
         standing = tailnet.serve_ssh(standing, params["ssh"], changes)
     release = {"apt_release": tailnet.apt_release()} if lacks == "install" else {}
-    return {"lacks": lacks, "ansible_facts": {"hive_tailnet": asdict(standing)}, **release}
+    return {"lacks": lacks, **asdict(standing), **release}
 
 
 def main() -> None:

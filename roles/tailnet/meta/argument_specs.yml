@@ -6,7 +6,7 @@ argument_specs:
       - Installs Tailscale where it is missing, and joins the tailnet with an auth key.
       - A host that is on the tailnet keeps its settings, except that the transport V(tailscale_ssh)
         turns Tailscale SSH on at the master. WSL with no Tailscale is left to the one on Windows.
-      - Sets the fact C(hive_tailnet).
+      - Leaves the name and address of the host in C(hive_tailnet).
     options:
       hive_tailscale_auth_key:
         description: A reusable auth key, best kept in Ansible Vault. Only logged-out hosts receive it.

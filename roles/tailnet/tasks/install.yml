@@ -10,7 +10,7 @@
 - name: Stop, since the vendor's apt repository has nothing for this system
   ansible.builtin.fail:
     msg: "{{ inventory_hostname }} is not a kind of Debian or Ubuntu. Install Tailscale there, and rerun."
-  when: not tailnet_found.apt_release
+  when: not hive_tailnet.apt_release
 
 # Check mode has nothing to try these on. The login that follows reports the change.
 - name: Install from the vendor's apt repository
@@ -24,7 +24,7 @@
 
     - name: Fetch the repository's signing key
       ansible.builtin.get_url:
-        url: "{{ hive_tailscale_repository }}/{{ tailnet_found.apt_release }}.noarmor.gpg"
+        url: "{{ hive_tailscale_repository }}/{{ hive_tailnet.apt_release }}.noarmor.gpg"
         dest: "{{ tailnet_keyring }}"
         mode: "0644"
 
@@ -33,7 +33,7 @@
         dest: /etc/apt/sources.list.d/tailscale.list
         content: >
           deb [signed-by={{ tailnet_keyring }}]
-          {{ hive_tailscale_repository }}/{{ tailnet_found.apt_release | replace('/', ' ') }} main
+          {{ hive_tailscale_repository }}/{{ hive_tailnet.apt_release | replace('/', ' ') }} main
         mode: "0644"
 
     - name: Install the package

@@ -1,13 +1,13 @@
 ---
 - name: Install Tailscale
   ansible.builtin.include_tasks: install.yml
-  when: tailnet_found.lacks == 'install'
+  when: hive_tailnet.lacks == 'install'
 
 - name: Start tailscaled
   ansible.builtin.service:
     name: tailscaled
     state: started
-  when: tailnet_found.lacks != 'login' and not ansible_check_mode
+  when: hive_tailnet.lacks != 'login' and not ansible_check_mode
 
 - name: Log in to the tailnet
   pi_hive.mind.tailnet:
@@ -16,3 +16,4 @@
     flags: "{{ hive_tailscale_up_flags }}"
     timeout: "{{ hive_tailscale_timeout }}"
     ssh: "{{ tailnet_serves_ssh }}"
+  register: hive_tailnet

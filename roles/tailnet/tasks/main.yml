@@ -3,11 +3,11 @@
   pi_hive.mind.tailnet:
     join: false
     ssh: "{{ tailnet_serves_ssh }}"
-  register: tailnet_found
+  register: hive_tailnet
 
 - name: Bring the host onto the tailnet
   ansible.builtin.include_tasks: join.yml
-  when: tailnet_found.lacks != '' and hive_tailscale_join | bool
+  when: hive_tailnet.lacks != '' and hive_tailscale_join | bool
 
 - name: Point out that Tailscale SSH answers in place of OpenSSH
   ansible.builtin.debug:
