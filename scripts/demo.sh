@@ -16,7 +16,7 @@ say "Bringing up master, wsl and air in .sandbox"
 ANSIBLE_HOME=$PWD/.ansible ansible-playbook -i inventory/local.yml site.yml </dev/null
 
 say "wsl and air each write memory, neither knowing of the other"
-now=$(date '+%Y-%m-%d %H:%M')
+now=$(date -u '+%Y-%m-%d %H:%M')
 echo "- $now | $(session) | Moved the backups to the NAS" | tee -a .sandbox/wsl/agent/memory/episodic-memory.md
 echo "- $now | $(session) | Booked the train to Basel" | tee -a .sandbox/air/agent/memory/episodic-memory.md
 

@@ -19,7 +19,7 @@ check() {
     fi
     "$home/bin/python" -m pip install --quiet "ansible-core==$core.*" --editable . \
         antsibull-docs-parser hypothesis pytest voluptuous
-    "$home/bin/ansible" --version </dev/null | head -n 1
+    "$home/bin/ansible" --version </dev/null | sed -n 1p
     "$home/bin/python" -m pytest -q tests/provision tests/install
 }
 

@@ -79,8 +79,9 @@ def _launcher(folder: Path, default_dir: str | None) -> str:
 
 
 def _shebang() -> str:
+    """The commands use only the standard library, so -S can save the time that site-packages takes."""
     python = Path(sys.executable)
     unversioned = python.with_name("python3")  # survives an upgrade of the distribution
     if unversioned.exists() and unversioned.samefile(python):
         python = unversioned
-    return f'#!/usr/bin/env -S "{python}" -I' if " " in str(python) else f"#!{python} -I"
+    return f'#!/usr/bin/env -S "{python}" -IS' if " " in str(python) else f"#!{python} -IS"
