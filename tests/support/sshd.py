@@ -18,7 +18,7 @@ class Server:
 
     def __init__(self, folder, delay=0.0):
         self.folder, self.delay, self.budget = folder, delay, float("inf")
-        self.connections, self._asleep, self._closed = [], set(), False
+        self.connections, self._asleep = [], set()
         folder.mkdir()
         for name in ("host", "client"):
             subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / name], check=True)

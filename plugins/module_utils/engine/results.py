@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .errors import EXIT_FAILED, EXIT_OFFLINE
@@ -41,3 +42,7 @@ class SyncResult:
     @property
     def exit_code(self) -> int:
         return {SYNCED: 0, OFFLINE: EXIT_OFFLINE}.get(self.outcome, EXIT_FAILED)
+
+
+def some(paths: Sequence[str], most: int) -> str:
+    return ", ".join(paths[:most]) + (f" and {len(paths) - most} more" if len(paths) > most else "")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..results import FAILED, REJECTED
+from ..store import outcomes
 from ..store.hive import Hive
 from .conflicts import open_conflicts
 from .findings import Finding
@@ -20,9 +21,9 @@ def last_runs(hive: Hive) -> Iterator[Finding]:
 
 
 def waiting(hive: Hive) -> Iterator[Finding]:
-    for each in hive.note("sync").get("held", []):
-        if not each["harmless"]:
+    for each in outcomes.held(hive):
+        if not each.harmless:
             remedy = "Mend that or move the file out, then run `pi-hive sync`."
-            yield Finding("held", f"{each['path']} is held back: {each['reason']}.", remedy)
+            yield Finding("held", f"{each.path} is held back: {each.reason}.", remedy)
     for path in sorted({conflict.path for conflict in open_conflicts(hive)}):
         yield Finding("conflict", f"Two versions of {path} await a decision.", "Run `pi-hive resolve`.")

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 
 from ..results import FAILED, OFFLINE, REJECTED, Held
-from ..store import history
+from ..store import history, outcomes
 from ..store.hive import Hive
 from ..store.scan import scan
 from ..sync import heal
@@ -86,7 +86,7 @@ def status(hive: Hive, *, ask: bool = False) -> Status:
     standing = standing or _standing(hive, hive.git.resolve(history.REMOTE_MAIN), {})
     state = trouble or (BEHIND if standing.behind else AHEAD if standing.ahead or standing.dirty else IN_SYNC)
     since = since if trouble or (state == IN_SYNC and not note.get("failures")) else note.get("last_good")
-    held, conflicts = _held(hive), tuple(open_conflicts(hive))
+    held, conflicts = outcomes.held(hive), tuple(open_conflicts(hive))
     return Status(
         node=hive.settings.node,
         state=state,
@@ -126,11 +126,7 @@ def _standing(hive: Hive, theirs: str | None, env: dict[str, str]) -> Standing:
 def uncommitted(hive: Hive) -> set[str]:
     """Changed paths, less those that the last sync held back."""
     found = scan(hive, {"GIT_OPTIONAL_LOCKS": "0"})
-    return {*found.changed, *found.deleted} - {item.path for item in _held(hive)}
-
-
-def _held(hive: Hive) -> tuple[Held, ...]:
-    return tuple(Held(**fields) for fields in hive.note("sync").get("held", []))
+    return {*found.changed, *found.deleted} - {item.path for item in outcomes.held(hive)}
 
 
 def _job(hive: Hive, name: str) -> Job | None:

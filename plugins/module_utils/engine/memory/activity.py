@@ -10,7 +10,7 @@ import time
 from collections import defaultdict
 from typing import Any
 
-from ..rules import layout, speech
+from ..rules import layout, speech, transcripts
 from ..rules.speech import Passage
 from ..store import history
 from ..store.hive import Hive
@@ -31,7 +31,7 @@ def since_checkpoint(hive: Hive, tip: str) -> dict[str, list[Passage]]:
             added[shelf.session_id(path)] += new_lines
     found = {}
     for session, new_lines in added.items():
-        passages = _after_close(session, list(speech.passages(map(speech.entry, new_lines))))
+        passages = _after_close(session, list(speech.passages(map(transcripts.read, new_lines))))
         if any(each.role in (speech.USER, speech.ASSISTANT) for each in passages):
             found[session] = [each for each in passages if not each.echo]
     return found

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..errors import HiveError
-from ..results import FAILED, Held
+from ..results import FAILED
 from ..rules import episodic, journal, layout, working
+from ..store import outcomes
 from ..store.hive import Hive
 from ..sync.run import sync
 from . import notices, shelf
@@ -68,8 +69,7 @@ def _sync(hive: Hive, timeout: float) -> tuple[str, str, tuple[str, ...]]:
 
 def _last_sync(hive: Hive) -> tuple[str, str, tuple[str, ...]]:
     note = hive.note("sync")
-    held = (Held(**fields) for fields in note.get("held", []))
-    return note.get("outcome", ""), note.get("detail", ""), (notices.of_held(held),)
+    return note.get("outcome", ""), note.get("detail", ""), (notices.of_held(outcomes.held(hive)),)
 
 
 def _diary_paths(hive: Hive) -> list[str]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from ..care.conflicts import open_conflicts
-from ..results import FAILED, OFFLINE, REJECTED, Held
+from ..results import FAILED, OFFLINE, REJECTED, Held, some
 from ..rules import layout
 from ..rules.words import one_line
 from ..store.hive import Hive
@@ -38,7 +38,7 @@ def of_sync(outcome: str, detail: str) -> str:
 
 def of_held(held: Iterable[Held]) -> str:
     paths = [each.path for each in held if not each.harmless]
-    return f"Held back from the hive: {_some(paths)}. `pi-hive status` says why." if paths else ""
+    return f"Held back from the hive: {some(paths, LISTED)}. `pi-hive status` says why." if paths else ""
 
 
 def of_working(rewrites: int) -> str:
@@ -50,7 +50,7 @@ def of_working(rewrites: int) -> str:
 
 def of_conflicts(hive: Hive) -> str:
     paths = sorted({conflict.path for conflict in open_conflicts(hive)} - {layout.WORKING})
-    return f"Conflicts wait in {_some(paths)}. `pi-hive resolve` shows both versions." if paths else ""
+    return f"Conflicts wait in {some(paths, LISTED)}. `pi-hive resolve` shows both versions." if paths else ""
 
 
 def of_size(cut: int, limit: int, crowded: bool) -> str:
@@ -58,10 +58,6 @@ def of_size(cut: int, limit: int, crowded: bool) -> str:
         return ""
     advice = " AGENTS.md, semantic and working memory fill that alone: shorten them." if crowded else ""
     return f"The oldest {cut} bytes of diary text were cut from this load to fit {limit // 1024} KB.{advice}"
-
-
-def _some(paths: Sequence[str]) -> str:
-    return ", ".join(paths[:LISTED]) + (f" and {len(paths) - LISTED} more" if len(paths) > LISTED else "")
 
 
 def _brief(detail: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..errors import HiveError, UsageError
-from ..rules import lines, speech
+from ..rules import lines, speech, transcripts
 from ..rules.speech import Passage
 from ..store import files
 from ..store.history import MAIN
@@ -30,7 +30,7 @@ def show(hive: Hive, wanted: str) -> Transcript:
     if path is None:
         raise HiveError(f"no transcript here has the id {wanted!r}. Run `pi-hive sync`, or `pi-hive recall`.")
     numbered = enumerate(lines.split(files.read(hive.root, path) or b""), 1)
-    entries = {number: speech.entry(line) for number, line in numbered if line.strip()}
+    entries = {number: transcripts.read(line) for number, line in numbered if line.strip()}
     header = next(filter(None, entries.values()), {})
     return Transcript(
         shelf.session_id(path),
@@ -38,7 +38,7 @@ def show(hive: Hive, wanted: str) -> Transcript:
         _node(hive, path),
         str(header.get("cwd", "")),
         tuple(speech.passages(entries.values())),
-        tuple(number for number, entry in entries.items() if entry is None),
+        tuple(number for number, entry in entries.items() if not entry),
     )
 
 

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import hashlib
-import pwd
 import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
 from ..errors import UsageError
-from . import programs
-from .changes import Changes, MissingError, read
+from . import accounts, programs
+from .changes import Changes, read
 
 SUDOERS = Path("/etc/sudoers.d/pi-hive")
 SERVICES = ("git-upload-pack", "git-receive-pack")
@@ -51,10 +50,7 @@ def shell_script(repo: str, keys: Path) -> str:
 
 
 def keys_file(account: str) -> Path:
-    try:
-        return Path(pwd.getpwnam(account).pw_dir, ".ssh/authorized_keys")
-    except KeyError:
-        raise MissingError(f"There is no account {account}. Run site.yml on the master.") from None
+    return Path(accounts.remote(account).pw_dir, ".ssh/authorized_keys")
 
 
 def authorised(keys: Path) -> list[str]:
@@ -89,7 +85,7 @@ def local_command(service: str, account: str, *, root: bool) -> str:
 
 def allow_local(user: str, account: str, repo: str, changes: Changes) -> None:
     """Let an unprivileged `user` run what `local_command` gives."""
-    if pwd.getpwnam(user).pw_uid == 0:
+    if accounts.user(user).pw_uid == 0:
         changes.absent(SUDOERS)
         return
     argument = re.sub(r"[^\w/.-]", r"\\\g<0>", repo)

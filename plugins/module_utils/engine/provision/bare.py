@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import pwd
 from pathlib import Path
 
 from ..errors import UsageError
 from ..rules import layout
-from . import programs, repository
-from .changes import Changes, MissingError, read
+from . import accounts, programs, repository
+from .changes import Changes, read
 
 SETTINGS = {
     "receive.denyNonFastForwards": "true",
@@ -64,10 +63,7 @@ def ensure(path: Path, owner: str | None, changes: Changes) -> None:
 
 def _hand_over(path: Path, owner: str, changes: Changes) -> None:
     """One folder left by a push as root is enough to make later pushes fail at random."""
-    try:
-        account = pwd.getpwnam(owner)
-    except KeyError:
-        raise MissingError(f"There is no account {owner}. Run site.yml on the master.") from None
+    account = accounts.remote(owner)
     strays = [entry for entry in (path, *path.rglob("*")) if _owner(entry) not in (account.pw_uid, None)]
     if strays and changes.needed(path, f"{len(strays)} entries of other owners\n", f"owner {owner}\n"):
         for entry in strays:

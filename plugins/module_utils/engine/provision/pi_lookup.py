@@ -10,8 +10,6 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 
-from ..errors import UsageError
-
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 SHELL_TIMEOUT = 10.0
 
@@ -30,13 +28,6 @@ class Found:
     pi: str
     node: str
     path: str
-
-
-def account(user: str) -> pwd.struct_passwd:
-    try:
-        return pwd.getpwnam(user)
-    except KeyError:
-        raise UsageError(f"There is no user {user!r} here. Create it, or set hive_user.") from None
 
 
 def find(owner: pwd.struct_passwd, timeout: float = SHELL_TIMEOUT) -> Found:

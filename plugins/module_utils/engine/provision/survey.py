@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UsageError
-from . import identity
+from . import accounts, identity
 from .changes import read
 from .pi_lookup import SYSTEM_PATH
 
@@ -37,10 +37,7 @@ def host(user: str, *, master: bool) -> Host:
         raise UsageError(
             f"{sys.executable} is older than 3.10. Set ansible_python_interpreter to a newer one."
         )
-    try:
-        account = pwd.getpwnam(user)
-    except KeyError:
-        raise UsageError(f"There is no account {user}. Set hive_user to the one that runs pi.") from None
+    account = accounts.user(user)
     root = account.pw_uid == 0
     systemd = Path("/run/systemd/system").is_dir()
     return Host(

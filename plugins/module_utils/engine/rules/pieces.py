@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from . import layout, lines, speech
+from . import layout, lines, speech, transcripts
 from .speech import Passage
 
 # Only the last piece of a growing transcript changes, so only that one is indexed again.
@@ -28,7 +28,7 @@ def spans(path: str, data: bytes) -> list[tuple[int, int]]:
 
 def passages(path: str, piece: bytes) -> list[Passage]:
     if layout.is_transcript(path):
-        return [each for each in speech.passages(map(speech.entry, piece.split(b"\n"))) if not each.echo]
+        return [each for each in speech.passages(map(transcripts.read, piece.split(b"\n"))) if not each.echo]
     return [Passage("", MEMORY, piece.decode("utf-8-sig", "replace").strip())]
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
+
+from . import transcripts
 
 USER = "user"
 ASSISTANT = "assistant"
@@ -34,18 +35,9 @@ class Passage:
         return self.role in (CALL, OUTPUT)
 
 
-def entry(line: bytes) -> dict[str, Any] | None:
-    """None for a line that is torn or damaged."""
-    try:
-        value = json.loads(line.decode("utf-8-sig", "replace"))
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None
-
-
-def passages(entries: Iterable[dict[str, Any] | None]) -> Iterator[Passage]:
+def passages(entries: Iterable[dict[str, Any]]) -> Iterator[Passage]:
     lookups = set()
-    for each in filter(None, entries):
+    for each in entries:
         time = str(each.get("timestamp", ""))[:16].replace("T", " ")
         for role, text, call in _parts(each):
             if role == CALL and call and _LOOKUP.match(text.partition(" ")[2]):
@@ -65,7 +57,7 @@ def new_lines(before: bytes, after: bytes) -> list[bytes]:
 
 def _marks(line: bytes) -> tuple[str, str]:
     """The entry's id and its time, which stands in for the id in pi's first format."""
-    found = entry(line) or {}
+    found = transcripts.read(line)
     return str(found.get("id", found.get("timestamp"))), str(found.get("timestamp"))
 
 

@@ -22,13 +22,22 @@ _Entries = dict[str | bytes, _Entry]
 _HEADER = "\0header"
 
 
+def read(line: bytes) -> dict[str, Any]:
+    """An entry's fields; none for a line that is torn or damaged."""
+    try:
+        fields = json.loads(line.removeprefix(BOM).decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return {}
+    return fields if isinstance(fields, dict) else {}
+
+
 def whole_lines(data: bytes) -> bytes:
     return data[: data.rfind(b"\n") + 1]
 
 
 def finish(data: bytes) -> bytes:
     """With a newline after a last entry that lacks nothing else."""
-    return data + b"\n" if _fields(data[data.rfind(b"\n") + 1 :]) else data
+    return data + b"\n" if read(data[data.rfind(b"\n") + 1 :]) else data
 
 
 def has_header(data: bytes) -> bool:
@@ -61,7 +70,7 @@ def merge(base: bytes | None, ours: bytes, theirs: bytes) -> bytes | None:
     for key, entry in mine.items():
         if key not in other or other[key] == before.get(key):
             merged[key] = entry
-        elif entry != before.get(key) and _fields(entry.line) != _fields(other[key].line):
+        elif entry != before.get(key) and read(entry.line) != read(other[key].line):
             return None
     old_tail, *tails = (side[side.rfind(b"\n") + 1 :] for side in sides)
     unfinished = tails[1] if tails[0] == old_tail else tails[0]
@@ -106,19 +115,11 @@ def _entries(data: bytes, parse: Callable[[bytes], _Entry]) -> _Entries:
 
 
 def _entry(line: bytes) -> _Entry:
-    fields = _fields(line)
+    fields = read(line)
     key = _HEADER if fields.get("type") == "session" else str(fields.get("id") or "") or line
     return _Entry(line, key, str(fields.get("parentId") or ""), str(fields.get("timestamp") or ""))
 
 
 def _first(data: bytes) -> dict[str, Any]:
     start = data[:65536].removeprefix(BOM).lstrip()
-    return _fields(start.partition(b"\n")[0] if b"\n" in start else data.partition(b"\n")[0])
-
-
-def _fields(line: bytes) -> dict[str, Any]:
-    try:
-        fields = json.loads(line.removeprefix(BOM).decode(errors="replace"))
-    except (ValueError, RecursionError):
-        return {}
-    return fields if isinstance(fields, dict) else {}
+    return read(start.partition(b"\n")[0] if b"\n" in start else data.partition(b"\n")[0])

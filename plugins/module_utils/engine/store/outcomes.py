@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from contextlib import suppress
 
+from ..results import Held
 from .hive import Hive
 
 
@@ -22,3 +23,8 @@ def record(hive: Hive, job: str, outcome: str, detail: str, *, good: bool, **ext
     }
     with suppress(OSError):  # a full disk must not hide the job's own error
         hive.save_note(job, note)
+
+
+def held(hive: Hive) -> tuple[Held, ...]:
+    """What the last sync held back."""
+    return tuple(Held(**fields) for fields in hive.note("sync").get("held", []))

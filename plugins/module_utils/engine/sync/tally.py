@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..results import Held, SyncResult
+from ..results import Held, SyncResult, some
 
 
 @dataclass
@@ -21,9 +21,7 @@ class Tally:
 
     def put_back(self, paths: set[str], how: str) -> None:
         if paths:
-            names = ", ".join(sorted(paths)[:10]) + (
-                f" and {len(paths) - 10} more" if len(paths) > 10 else ""
-            )
+            names = some(sorted(paths), 10)
             self.warnings.append(
                 f"put back {names}, {how}. To delete for good, delete and run `pi-hive sync --allow-deletes`."
             )
