@@ -21,7 +21,7 @@ lint: .venv/.tests
 	ruff check .
 	ruff format --check .
 	mypy
-	mypy molecule/shared/hosts.py
+	mypy molecule/shared/hosts.py benchmarks
 	ansible-lint </dev/null
 
 typescript:

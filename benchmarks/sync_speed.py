@@ -74,28 +74,18 @@ class Bench:
 
     def close(self, *, reuse: bool = True) -> Work:
         """A session's end: a new transcript, a diary entry, working memory and an episodic line."""
-        words = [
-            "close",
-            "--diary",
-            "diary",
-            "--working",
-            "working",
-            "--summary",
-            "a session",
-            "--session-id",
-            "",
-        ]
-        work = self.ours(*words)
+        close = self.ours("close", "--diary=diary", "--working=working", "--summary=a session")
+        words = [*close.command, ""]
 
         def prepare() -> None:
-            assert isinstance(work.command, list)
-            work.command[-1] = self.corpus.write(self.node.root, 100_000).stem.partition("_")[2]
+            session = self.corpus.write(self.node.root, 100_000).stem.partition("_")[2]
+            words[-1] = f"--session-id={session}"
             (self.folder / "diary").write_text(self.corpus.text(600))
             (self.folder / "working").write_text(f"## Active focus\n{self.corpus.text(600)}")
             if not reuse:
                 self.hang_up()
 
-        return Work(work.command, work.folder, prepare)
+        return Work(words, self.folder, prepare)
 
     def recipe_close(self) -> Work:
         return self.recipe("close", lambda: self.corpus.write(self.plain.root, 100_000))
