@@ -2,6 +2,7 @@
 
 import os
 
+import pytest
 from pi_hive.rules.layout import EPISODIC
 
 
@@ -79,3 +80,13 @@ def test_wrong_usage_and_a_missing_hive_get_plain_errors(hive):
     assert stranger.run("sync", "--force").code == 2
     ran = stranger.run("sync", "--json")
     assert ran.code == 1 and "is not a hive" in ran.json["error"]
+
+
+@pytest.mark.parametrize("setting", ["core.ignoreStat=true", "i18n.logOutputEncoding=UTF-16"])
+def test_a_setting_that_an_adopted_repo_brings_changes_nothing(hive, wsl, air, setting):
+    wsl.git("config", *setting.split("="))
+    for line in ("- one\n", "- two\n"):
+        wsl.append(EPISODIC, line)
+        hive.converge()
+    assert air.read(EPISODIC).endswith("- one\n- two\n")
+    assert "wsl" in wsl.run("status", "--json").json["nodes"]

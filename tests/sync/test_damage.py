@@ -107,13 +107,25 @@ def test_a_damaged_pack_is_fetched_again(hive, wsl, air):
     wsl.git("fsck", "--full")
 
 
-@pytest.mark.parametrize("victim", ["index", "packed-refs", "refs/heads/main"])
+@pytest.mark.parametrize(
+    "victim", ["index", "config", "packed-refs", "refs/heads/main", "objects/pack/multi-pack-index"]
+)
 def test_garbage_in_git_heals_and_keeps_local_branches(hive, wsl, air, victim):
     wsl.git("branch", "mine")
     wsl.write(f".git/{victim}", "garbage\n" * 9)
     wsl.append(EPISODIC, "- wsl\n")
     hive.converge()
     assert air.read(EPISODIC).endswith("- wsl\n") and wsl.git("branch", "--list", "mine")
+
+
+@pytest.mark.parametrize("damage", ["", "\0" * 200, "[core]\nrepositoryFormatVersion = 0\n[hive\n"])
+def test_a_damaged_config_gives_way_to_the_last_that_worked(wsl, damage):
+    wsl.git("config", "hive.timeout", "20")
+    wsl.sync()
+    wsl.write(".git/config", damage)
+    assert ".git/config.damaged" in wsl.sync().warnings[0]
+    assert wsl.git("config", "hive.timeout") == "20"
+    assert wsl.read(".git/config.damaged") == damage
 
 
 def test_a_join_killed_after_its_fetch_completes(hive, master):

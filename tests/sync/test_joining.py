@@ -68,3 +68,16 @@ def test_a_history_that_once_held_a_credential_stays_on_the_node(hive, master):
     hive.converge()
     assert key.encode() not in hive.everything_pushed() and master.has(PATH)
     assert "withheld-" in air.git("branch", "--contains", past) and air.clean
+
+
+def test_the_files_of_a_shallow_clone_join_and_its_commits_stay_on_the_node(hive, master):
+    old, air = hive.bare_node("old"), hive.bare_node("air")
+    for line in ("- first\n", "- second\n"):
+        old.append(SEMANTIC, line)
+        past = commit_all(old)
+    del hive.nodes["old"]
+    air.git("clone", "--depth=1", "--origin=previous", f"file://{old.root}", ".")
+    hive.join("air")
+    hive.converge()
+    assert master.read(SEMANTIC) == "- first\n- second\n"
+    assert "withheld-" in air.git("branch", "--contains", past) and air.clean

@@ -32,7 +32,9 @@ class Hive:
         try:
             return Settings(self.git_dir)
         except GitError as error:
-            raise HiveError(f"{error}. Delete .git/config and rerun site.yml.") from error
+            raise HiveError(
+                f"{error}. Run `pi-hive sync`; if that fails too, delete .git/config and rerun site.yml."
+            ) from error
 
     @cached_property
     def git(self) -> Git:

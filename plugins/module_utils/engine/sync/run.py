@@ -16,7 +16,7 @@ from ..store.files import Version
 from ..store.history import Entry
 from ..store.hive import Hive
 from ..store.locks import sync_lock
-from . import bare, causes, heal
+from . import bare, causes, heal, spare
 from .exchange import exchange
 from .merge import STARTER, merge
 from .remote import Remote, RemoteError
@@ -47,7 +47,10 @@ def sync(
     `timeout` bounds the wait for the lock and for a silent network.
     Each of `starters` is added if the hive turns out to lack it.
     """
-    silence, started, tally = timeout or hive.settings.timeout, time.monotonic(), Tally()
+    tally = Tally()
+    if spare.put_back(hive):
+        tally.warnings.append(f"put back the last .git/config that worked. See .git/{spare.DAMAGED}.")
+    silence, started = timeout or hive.settings.timeout, time.monotonic()
     with sync_lock(hive, timeout or 3 * silence):
         # Runs that queue behind a dead link must not each wait for it in full.
         silence = max(min(silence, LEAST_SILENCE), silence - (time.monotonic() - started))
@@ -127,6 +130,7 @@ class _Run:
     def _open(self) -> tuple[Tree, str | None]:
         """The tree, on main and with no update half done; and the remote's main as last seen."""
         hive = self.hive
+        spare.keep(hive)
         heal.write_rules(hive)
         refs = heal.read_refs(hive)
         tree = Tree(hive, refs.head, self.tally)

@@ -39,6 +39,8 @@ def vet(tree: Tree, published: str | None, *, allow_deletes: bool) -> tuple[Secr
     problem = next(objections, "")
     if secrets.found_in(hive.git.run("log", "--format=%B", "--ignore-missing", *revisions, "--")):
         problem = "a commit message holds a credential"
+    if _is_cut_short(hive, revisions):
+        problem = "they come from a shallow clone, which the remote cannot take"
     if problem:
         _withhold(tree, head, published, problem)
         return secrets, set()
@@ -55,6 +57,11 @@ def _objection(hive: Hive, path: str, entry: Entry, secrets: Secrets) -> str:
     if found and len(found.data) > limit:
         return files.too_large(limit)
     return outgoing.objection(path, found.data, secrets) if found else ""
+
+
+def _is_cut_short(hive: Hive, revisions: tuple[str, ...]) -> bool:
+    cuts = set((files.read(hive.git_dir, "shallow") or b"").split())
+    return bool(cuts and cuts & set(hive.git.run("rev-list", "--ignore-missing", *revisions, "--").split()))
 
 
 def _withhold(tree: Tree, head: str, published: str | None, problem: str) -> None:
