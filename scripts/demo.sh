@@ -7,7 +7,7 @@ say() { printf '\n== %s\n' "$*"; }
 on() {
     node=$1
     shift
-    printf '%s$ pi-hive %s\n' "$node" "$*"
+    python3 -c 'import shlex, sys; print(sys.argv[1] + "$ pi-hive", shlex.join(sys.argv[2:]))' "$node" "$@"
     ".sandbox/$node/bin/pi-hive" "$@" --dir ".sandbox/$node/agent"
 }
 session() { python3 -c 'import uuid; print(uuid.uuid4())'; }
