@@ -14,11 +14,14 @@ SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
 
 
 class Server:
-    """Each connection gets its own `sshd -i`, and stalls after `budget` bytes."""
+    """Each connection gets its own `sshd -i`, and stalls after `budget` bytes.
+
+    The next `crowded` connections are dropped, as a listening sshd does past its MaxStartups.
+    """
 
     def __init__(self, folder, delay=0.0):
         self.folder, self.delay, self.budget = folder, delay, float("inf")
-        self.connections, self._asleep = [], set()
+        self.connections, self._asleep, self.crowded = [], set(), 0
         folder.mkdir()
         for name in ("host", "client"):
             subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / name], check=True)
@@ -67,7 +70,12 @@ class Server:
             while True:
                 client = self._listener.accept()[0]
                 client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                self._serve(client)
+                if self.crowded:
+                    self.crowded -= 1
+                    with client:
+                        client.sendall(b"Exceeded MaxStartups\r\n")
+                else:
+                    self._serve(client)
 
     def _serve(self, client):
         near, far = socket.socketpair()

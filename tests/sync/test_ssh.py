@@ -6,7 +6,7 @@ import pytest
 from pi_hive.rules.layout import EPISODIC
 from pi_hive.store.hive import Hive
 from pi_hive.sync.proof import prove
-from pi_hive.sync.remote import CONNECTION_MOST_SECONDS, RemoteError
+from pi_hive.sync.remote import CONNECTION_MOST_SECONDS, REDIALS, RemoteError
 
 from tests.support.sshd import SSHD, Server
 
@@ -34,6 +34,18 @@ def test_a_connection_that_died_in_sleep_is_replaced(server, wsl):
     server.sleep()
     wsl.append(EPISODIC, "- awake\n")
     assert wsl.sync().pushed and len(server.connections) == 2
+
+
+def test_a_node_that_a_crowded_sshd_drops_connects_again(server, wsl):
+    server.crowded = 3
+    wsl.append(EPISODIC, "- wsl\n")
+    assert wsl.sync().pushed
+
+
+def test_an_sshd_that_drops_every_connection_is_exit_75(server, wsl):
+    server.crowded = 100
+    assert wsl.run("sync").code == 75
+    assert server.crowded == 99 - REDIALS
 
 
 def test_an_old_connection_does_not_outlive_a_revoked_key(server, wsl):

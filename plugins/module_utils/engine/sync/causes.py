@@ -69,6 +69,11 @@ def is_local_damage(said: str) -> bool:
     return "[remote rejected]" not in said and bool(re.search(pattern, said))
 
 
+def is_dropped(said: str) -> bool:
+    """Whether the server hung up during the login and gave no reason."""
+    return bool(re.search(r"Connection (closed|reset) by \S+ port", said)) and not explain(said)[0]
+
+
 def is_race(said: str) -> bool:
     """Whether a push failed because main moved, or is being moved, under it."""
     pattern = (

@@ -19,6 +19,7 @@ CONNECTION_IDLE_SECONDS = 330  # just over the default cron interval
 CONNECTION_MOST_SECONDS = 600
 SHARED_ANSWER_SECONDS = 4  # a connection that died while the machine slept gives no error, only silence
 MOST_PATIENCE = 8
+REDIALS = 5
 MIRROR_MAIN = "refs/pi-hive/mirror"
 # --keep: git reports progress while it stores a pack, but not while it unpacks one.
 _FETCH = (
@@ -93,7 +94,7 @@ class Remote:
             code, said, began = self._attempt(args, min(SHARED_ANSWER_SECONDS, self.timeout / 2))
         if not shared or (code != 0 and not began and (code is None or "mux_client" in said)):
             self._hang_up()
-            code, said, began = self._attempt(args, self.timeout)
+            code, said, began = self._dial(args)
         if began:
             self._adjust_patience(args[0], stalled=code is None)
         if code == 0:
@@ -102,6 +103,18 @@ class Remote:
             raise GitError(f"git {args[0]} failed: {' '.join(said.split())[-600:]}")
         outcome, cause = causes.explain(said)
         raise RemoteError(outcome or OFFLINE, cause or self._out_of_reach(silent=code is None), said)
+
+    def _dial(self, args: tuple[str, ...]) -> watchdog.Finished:
+        """sshd drops logins at random while ten are under way, as when the whole fleet syncs at once."""
+        halfway = time.monotonic() + self.timeout / 2
+        done = self._attempt(args, self.timeout)
+        for _ in range(REDIALS):
+            pause = os.urandom(1)[0] / 255
+            if done.began or not causes.is_dropped(done.said) or time.monotonic() + pause > halfway:
+                break
+            time.sleep(pause)
+            done = self._attempt(args, self.timeout / 2)
+        return done
 
     def _attempt(self, args: tuple[str, ...], first: float) -> watchdog.Finished:
         options = (
