@@ -51,6 +51,7 @@ soak: .venv/.tests
 
 bench: .venv/.tests sshd
 	python -m benchmarks.sync_speed
+	@$(call with,test-pi); python -m benchmarks.pi_start
 	@$(call with,test-hosts); python -m benchmarks.site_speed
 
 .venv/.ansible: requirements.txt

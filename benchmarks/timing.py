@@ -47,11 +47,11 @@ def compare(label: str, ours: Work, baseline: Work, target: float | None, rounds
     mine, theirs = ([pair[side] for pair in pairs] for side in (0, 1))
     ratio = statistics.median(mine) / statistics.median(theirs)
     verdict = f"{target:g} {'met' if ratio <= target else 'MISSED'}" if target else "none"
-    cells = (label, _spread(mine), _spread(theirs), f"{ratio:.2f}", verdict, f"{ours.peak_megabytes():.0f}")
+    cells = (label, spread(mine), spread(theirs), f"{ratio:.2f}", verdict, f"{ours.peak_megabytes():.0f}")
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def _spread(seconds: list[float]) -> str:
+def spread(seconds: list[float]) -> str:
     low, median, high = (
         f"{value * 1000:,.0f}" for value in statistics.quantiles(seconds, method="inclusive")
     )
