@@ -34,7 +34,7 @@ def report(label: str, pi: Pi, model: Model) -> None:
 
 
 def main() -> None:
-    print("| The master | First request, ms | Slowest, ms |\n|---|---|---|")
+    print("\n| The master | First request, ms | Slowest, ms |\n|---|---|---|")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder, model = Path(scratch), Model()
         hive = Sandbox(folder)

@@ -125,7 +125,7 @@ def large_transcript(bench: Bench) -> None:
     compare("A line added to a 100 MB transcript", *works, 1.5, 3)
 
 
-def at_scale(small: Bench, large: Bench, server: Server) -> None:
+def at_scale(small: Bench, large: Bench) -> None:
     compare("Idle sync at 10,000, against 1,000", large.ours("sync"), small.ours("sync"), 2, ROUNDS)
     compare("Close at 10,000, against 1,000", large.close(), small.close(), 2, ROUNDS)
     for label, word in (("rare", RARE_WORD), ("common", large.corpus.words[300])):
@@ -133,11 +133,18 @@ def at_scale(small: Bench, large: Bench, server: Server) -> None:
         compare(
             f"Recall of a {label} word at 10,000, against `grep -ri`", large.ours("recall", word), grep, 1, 5
         )
+
+
+def first_join(large: Bench, server: Server) -> None:
     newcomer = large.hive.configure(large.hive.bare_node("air"))
     server.connect(newcomer, large.hive.remote)
-    took = Work([str(large.program), "--dir", str(newcomer.root), "sync"], large.folder).seconds()
+    program = [str(large.program), "--dir", str(newcomer.root)]
+    took = Work([*program, "sync"], large.folder).seconds()
     size = sum(path.stat().st_size for path in newcomer.root.glob("sessions/*/*"))
     print(f"\nFirst join at 10,000 transcripts ({size / 1e6:,.0f} MB): {took:.0f} s")
+    took = Work([*program, "recall", RARE_WORD], large.folder).seconds()
+    size = (newcomer.root / ".git/pi-hive/recall.db").stat().st_size
+    print(f"First recall there, which builds the index ({size / 1e6:,.0f} MB): {took:.0f} s")
 
 
 def main() -> None:
@@ -150,8 +157,10 @@ def main() -> None:
         small = Bench(Path(scratch, "small"), server, corpus, 1000)
         everyday(small, server)
         if not quick:
-            at_scale(small, Bench(Path(scratch, "large"), server, corpus, 10_000), server)
+            large = Bench(Path(scratch, "large"), server, corpus, 10_000)
+            at_scale(small, large)
             large_transcript(small)
+            first_join(large, server)
 
 
 if __name__ == "__main__":
