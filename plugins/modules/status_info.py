@@ -93,18 +93,17 @@ attention:
   type: list
 """
 
-from dataclasses import asdict
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import Params, Result, run
 from ..module_utils.engine.care.status import status
 from ..module_utils.engine.provision.changes import Changes
+from ..module_utils.engine.results import plain
 from ..module_utils.engine.store.hive import Hive
 
 
 def work(params: Params, changes: Changes) -> Result:
-    return asdict(status(Hive(params["path"]), ask=params["ask"]))
+    return dict(plain(status(Hive(params["path"]), ask=params["ask"])))
 
 
 def main() -> None:

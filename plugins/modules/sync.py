@@ -86,13 +86,12 @@ conflicts:
   elements: str
 """
 
-from dataclasses import asdict
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import Params, Result, run, succeeded
 from ..module_utils.engine.care.status import preview
 from ..module_utils.engine.provision.changes import Changes
+from ..module_utils.engine.results import plain
 from ..module_utils.engine.store.hive import Hive
 from ..module_utils.engine.sync.proof import prove
 from ..module_utils.engine.sync.run import sync
@@ -105,7 +104,7 @@ def work(params: Params, changes: Changes) -> Result:
         standing = "ahead {}, behind {}, {}\n".format
         now = standing(waiting.ahead, waiting.behind, "dirty" if waiting.dirty else "clean")
         changes.needed(hive.root, now, standing(0, 0, "clean"))
-        return asdict(waiting)
+        return dict(plain(waiting))
     result = sync(
         hive,
         message=params["subject"],
@@ -119,7 +118,7 @@ def work(params: Params, changes: Changes) -> Result:
     done += [f"updated {path}" for path in result.updated]
     changes.needed(hive.root, "", "".join(f"{line}\n" for line in done))
     held = [f"{item.path} is held back: {item.reason}" for item in result.held if not item.harmless]
-    return {**asdict(result), "warnings": [*result.warnings, *held]}
+    return {**plain(result), "warnings": [*result.warnings, *held]}
 
 
 def main() -> None:

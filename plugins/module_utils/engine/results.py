@@ -1,9 +1,12 @@
-"""What a sync reports."""
+"""What a sync reports, and the JSON form of any result.
+
+Results are named tuples, because importing and building dataclasses would slow every command's start.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from .errors import EXIT_FAILED, EXIT_OFFLINE
 
@@ -13,8 +16,7 @@ REJECTED = "rejected"
 FAILED = "failed"
 
 
-@dataclass(frozen=True)
-class Held:
+class Held(NamedTuple):
     """A path that stays on this node, or that could not be updated on it."""
 
     path: str
@@ -22,8 +24,7 @@ class Held:
     harmless: bool = False
 
 
-@dataclass(frozen=True)
-class SyncResult:
+class SyncResult(NamedTuple):
     """`outcome` is SYNCED, OFFLINE or REJECTED; `detail` gives the cause of the last two."""
 
     outcome: str
@@ -42,6 +43,15 @@ class SyncResult:
     @property
     def exit_code(self) -> int:
         return {SYNCED: 0, OFFLINE: EXIT_OFFLINE}.get(self.outcome, EXIT_FAILED)
+
+
+def plain(value: object) -> Any:
+    """With each named tuple in it as a dict."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def some(paths: Sequence[str], most: int) -> str:

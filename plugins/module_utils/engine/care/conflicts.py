@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..rules import layout
 from ..store.hive import Hive
 
 
-@dataclass(frozen=True)
-class Conflict:
+class Conflict(NamedTuple):
     """`node` wrote the version at `copy`, which lost `path`."""
 
     id: str

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 RERUN = "Rerun site.yml."
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     """`name` is stable, and is the row to look up in the manual's table."""
 
     name: str

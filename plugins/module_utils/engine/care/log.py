@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..store.git import unpack
 from ..store.hive import Hive
@@ -11,8 +11,7 @@ from .moments import stamp
 _VERBS = {"A": "added", "D": "deleted"}
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(NamedTuple):
     """`files` maps each path to added, changed or deleted."""
 
     id: str

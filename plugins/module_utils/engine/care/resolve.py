@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..errors import UsageError
 from ..results import SyncResult
@@ -21,8 +21,7 @@ from .log import log
 MOST_SHOWN = 20_000
 
 
-@dataclass(frozen=True)
-class Side:
+class Side(NamedTuple):
     """`text` is None where there is no file, or it is a link, binary, or too long to show."""
 
     node: str
@@ -30,8 +29,7 @@ class Side:
     text: str | None
 
 
-@dataclass(frozen=True)
-class Clash:
+class Clash(NamedTuple):
     id: str
     path: str
     current: Side

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..errors import HiveError, UsageError
 from ..results import SyncResult
@@ -19,8 +19,7 @@ RESTORE = "restore:"
 CATCH_UP_SECONDS = 5
 
 
-@dataclass(frozen=True)
-class Restored:
+class Restored(NamedTuple):
     """`paths` changed to what they were in the commit `source`."""
 
     source: str

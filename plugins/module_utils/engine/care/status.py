@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 import time
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..results import FAILED, OFFLINE, REJECTED, Held
 from ..store import history, outcomes
@@ -21,8 +21,7 @@ PEEK_SECONDS = 2
 STALE_SECONDS = 24 * 3600
 
 
-@dataclass(frozen=True)
-class Standing:
+class Standing(NamedTuple):
     """Commits that the remote lacks, commits that this node lacks, and whether there is more to commit."""
 
     ahead: int
@@ -30,16 +29,14 @@ class Standing:
     dirty: bool
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     outcome: str
     detail: str
     since: str | None
     last_good: str | None
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(NamedTuple):
     """Times are ISO 8601. `nodes` gives each node's last contribution; `attention` what needs a person."""
 
     node: str

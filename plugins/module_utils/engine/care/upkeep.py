@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import GitError, HiveError
 from ..memory import index
@@ -22,8 +22,7 @@ MOST_LOOSE = 1000
 MOST_WASTE = 0.1  # of the largest pack
 
 
-@dataclass(frozen=True)
-class Upkeep:
+class Upkeep(NamedTuple):
     """Sizes of the object store, in bytes."""
 
     path: str

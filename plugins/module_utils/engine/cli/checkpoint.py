@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import replace
 
 from ..errors import EXIT_FAILED
 from ..memory.checkpoint import IDLE, TIMEOUT, checkpoint
@@ -32,6 +31,6 @@ def run(options: argparse.Namespace) -> Reply:
             "the same activity. If it fails again, run `pi-hive doctor`."
         )
         reply = after_sync(result, result.sync)
-        return replace(reply, exit_code=EXIT_FAILED, problem=f"{problem}\n{reply.problem}".strip())
+        return reply._replace(exit_code=EXIT_FAILED, problem=f"{problem}\n{reply.problem}".strip())
     done = "No new activity on this node." if result.outcome == IDLE else f"Checkpoint: {result.detail}"
     return after_sync(result, result.sync, done)

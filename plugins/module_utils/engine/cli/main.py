@@ -9,10 +9,10 @@ import json
 import os
 import signal
 import sys
-from dataclasses import asdict
 
 from .. import __version__
 from ..errors import EXIT_FAILED, HiveError
+from ..results import plain
 from ..store.hive import Hive
 from .reply import Reply
 
@@ -81,7 +81,7 @@ def _print(reply: Reply, options: argparse.Namespace) -> None:
         append(Hive.state_dir_of(options.dir), options.command, reply)
         return
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `pi-hive log | head` ends quietly
-    text = json.dumps(reply.result, default=asdict) if options.json else reply.text
+    text = json.dumps(plain(reply.result)) if options.json else reply.text
     if text:
         sys.stdout.buffer.write(text.rstrip("\n").encode(errors="replace") + b"\n")
         sys.stdout.flush()

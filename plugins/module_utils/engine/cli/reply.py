@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Reply:
-    """`result` (a dataclass or dict) is the JSON form, `text` the plain form. `problem` goes to stderr."""
+class Reply(NamedTuple):
+    """`result` (a named tuple or dict) is the JSON form, `text` the plain form. `problem` goes to stderr."""
 
     result: object
     text: str

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..errors import BusyError, HiveError
 from ..results import FAILED, SyncResult
@@ -22,8 +22,7 @@ IDLE = "idle"
 TIMEOUT = 300.0
 
 
-@dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(NamedTuple):
     """`detail` is the summary when the outcome is OK, and the cause when it is FAILED."""
 
     outcome: str

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import astuple, dataclass, field, replace
+from typing import NamedTuple
 
 from ..results import SyncResult
 from ..rules import episodic, journal, layout, semantic, template, working
@@ -20,8 +20,7 @@ CLOSED = "Closed session"
 _CUT_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{0,26}|[0-9a-f]{8}")
 
 
-@dataclass(frozen=True)
-class Closed:
+class Closed(NamedTuple):
     """`written` names the files that changed: none, when a close is repeated."""
 
     session: str
@@ -29,8 +28,7 @@ class Closed:
     sync: SyncResult
 
 
-@dataclass(frozen=True)
-class Distillation:
+class Distillation(NamedTuple):
     """What a checkpoint adds to a close: a line for its commit, and the working memory that its model saw."""
 
     trailer: str
@@ -40,26 +38,25 @@ class Distillation:
 def close(hive: Hive, words: Words, distillation: Distillation | None = None) -> Closed:
     # Sync would mask these anyway. Masking first lets a repeated close recognise its own words.
     mask = credentials.secrets(hive).mask
-    words = Words(*(mask(text.encode()).decode() for text in astuple(words)))
+    words = Words(*(mask(text.encode()).decode() for text in words))
     if _CUT_UUID.fullmatch(words.session) and (path := shelf.transcript(hive, words.session)):
-        words = replace(words, session=shelf.session_id(path))
+        words = words._replace(session=shelf.session_id(path))
     # UTC, so that the lines of nodes in different time zones sort by real time.
     now = time.strftime("%Y-%m-%d %H:%M", time.gmtime())
     message = f"session: {words.summary} ({now})"
     if distillation:
         message = f"checkpoint: {words.summary} ({now})\n\n{distillation.trailer}"
-    checklist = _Checklist(hive, words, now, distillation)
+    checklist = _Checklist(hive, words, now, distillation, written=[])
     result = sync(hive, message=message, edit=checklist.write)
     return Closed(words.session, tuple(checklist.written), result)
 
 
-@dataclass
-class _Checklist:
+class _Checklist(NamedTuple):
     hive: Hive
     words: Words
     now: str
     distillation: Distillation | None
-    written: list[str] = field(default_factory=list)
+    written: list[str]
 
     def write(self, rewrite: Rewrite) -> None:
         words = self.words

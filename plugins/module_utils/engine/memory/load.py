@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..errors import HiveError
 from ..results import FAILED
@@ -20,8 +20,7 @@ MIN_DIARY_BYTES = 4 * 1024
 TIMEOUT = 5.0
 
 
-@dataclass(frozen=True)
-class Briefing:
+class Briefing(NamedTuple):
     """`sections` has the keys agents, semantic, working, episodic and diary. `outcome` is the last sync's."""
 
     outcome: str

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sqlite3
 from contextlib import closing
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..errors import UsageError
 from ..rules import episodic, journal, layout, pieces
@@ -20,8 +20,7 @@ SNIPPET_CHARACTERS = 320
 _WEIGHTS = "1.0, 0.25"
 
 
-@dataclass(frozen=True)
-class Hit:
+class Hit(NamedTuple):
     """`matched` counts the query's words that were found. A field that is not known is empty."""
 
     date: str
@@ -33,8 +32,7 @@ class Hit:
     snippet: str
 
 
-@dataclass(frozen=True)
-class Recalled:
+class Recalled(NamedTuple):
     words: tuple[str, ...]
     total: int
     hits: tuple[Hit, ...]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..errors import HiveError, UsageError
 from ..rules import lines, speech, transcripts
@@ -13,8 +13,7 @@ from ..store.hive import Hive
 from . import shelf
 
 
-@dataclass(frozen=True)
-class Transcript:
+class Transcript(NamedTuple):
     session: str
     path: str
     node: str

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 BOM = b"\xef\xbb\xbf"
 
@@ -36,8 +36,7 @@ def common_prefix(one: list[bytes], other: list[bytes]) -> list[bytes]:
     return one[: next(differing, len(other))]
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(NamedTuple):
     """Base lines dropped, by index, and lines added, by the index of the base line that they precede."""
 
     dropped: set[int]

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import transcripts
 
@@ -21,8 +20,7 @@ _SKILL = re.compile(r'\A<skill name="([^"]*)".*?\n</skill>', re.DOTALL)
 _LOOKUP = re.compile(r"(?:command: )?\S*pi-hive (?:recall|load|show)\b")
 
 
-@dataclass(frozen=True)
-class Passage:
+class Passage(NamedTuple):
     """`time` is UTC, to the minute. An `echo` is a look-up in the hive, or what one printed."""
 
     time: str

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..errors import UsageError
 from . import lines, markers
@@ -15,8 +15,7 @@ _SESSION = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ufeff]+")
 
 
-@dataclass(frozen=True)
-class Words:
+class Words(NamedTuple):
     """An empty text leaves its file alone."""
 
     session: str

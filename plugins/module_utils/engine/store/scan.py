@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 from ..rules import layout
 from . import history
@@ -13,15 +12,14 @@ from .history import Entry
 from .hive import Hive
 
 
-@dataclass
 class Scan:
     """`changed` maps each path to its entry in HEAD. `skipped` maps a path that does not travel to why."""
 
-    changed: dict[str, Entry | None] = field(default_factory=dict)
-    deleted: dict[str, Entry] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)
-    staged: bool = False
-    unmerged: bool = False
+    def __init__(self) -> None:
+        self.changed: dict[str, Entry | None] = {}
+        self.deleted: dict[str, Entry] = {}
+        self.skipped: dict[str, str] = {}
+        self.staged = self.unmerged = False
 
 
 def scan(hive: Hive, env: Mapping[str, str] | None = None) -> Scan:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import subprocess
 import time
-from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 # The command answers in milliseconds, but spends 2 s retrying when tailscaled is down.
 TIMEOUT = 1.0
@@ -30,8 +30,7 @@ _TROUBLES = {
 }
 
 
-@dataclass(frozen=True)
-class State:
+class State(NamedTuple):
     """`name` is the MagicDNS name. `key_expiry` is in seconds since the epoch; None means never."""
 
     backend: str

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from typing import NamedTuple
 
 from ..errors import GitError, HiveError
 from ..results import FAILED, REJECTED, SYNCED, SyncResult
@@ -63,7 +63,7 @@ def sync(
         except (HiveError, OSError) as error:
             outcomes.record(hive, "sync", FAILED, str(error), good=False)
             raise
-        held = [asdict(held) for held in tally.held.values()]
+        held = [held._asdict() for held in tally.held.values()]
         outcomes.record(hive, "sync", outcome, detail, good=outcome == SYNCED, held=held)
     if mirror and head and hive.settings.mirror:
         from .mirror import push
@@ -72,8 +72,7 @@ def sync(
     return tally.result(outcome, detail)
 
 
-@dataclass
-class _Request:
+class _Request(NamedTuple):
     message: str | None
     edit: Callable[[Rewrite], None] | None
     versions: Mapping[str, Version | None]
@@ -82,12 +81,9 @@ class _Request:
     from_mirror: bool
 
 
-@dataclass
 class _Run:
-    hive: Hive
-    remote: Remote
-    request: _Request
-    tally: Tally
+    def __init__(self, hive: Hive, remote: Remote, request: _Request, tally: Tally) -> None:
+        self.hive, self.remote, self.request, self.tally = hive, remote, request, tally
 
     def with_repair(self) -> str | None:
         """Every step can be run again, so damage on either side is met by mending it and starting over."""
@@ -151,7 +147,7 @@ class _Run:
         secrets, untrack = vet(tree, published, allow_deletes=request.allow_deletes)
         if versions := request.versions:
             snapshot(tree, secrets, None, untrack, allow_deletes=False)  # history gets what they replace
-            request.versions, untrack = {}, set()
+            self.request, untrack = request._replace(versions={}), set()
             tree.put(versions)
         self._edit(tree)
         snapshot(tree, secrets, request.message, untrack, allow_deletes=request.allow_deletes)
@@ -159,7 +155,7 @@ class _Run:
         return secrets
 
     def _edit(self, tree: Tree) -> None:
-        edit, self.request.edit = self.request.edit, None
+        edit, self.request = self.request.edit, self.request._replace(edit=None)
         if edit:
             edit(tree.rewrite)
 

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-
 from ..results import Held, SyncResult, some
 
 
-@dataclass
 class Tally:
-    committed: bool = False
-    pushed: bool = False
-    updated: set[str] = field(default_factory=set)
-    conflicts: set[str] = field(default_factory=set)
-    held: dict[str, Held] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.committed = self.pushed = False
+        self.updated: set[str] = set()
+        self.conflicts: set[str] = set()
+        self.held: dict[str, Held] = {}
+        self.warnings: list[str] = []
 
     def hold(self, path: str, reason: str, *, harmless: bool = False) -> None:
         self.held[path] = Held(path, reason, harmless)
