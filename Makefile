@@ -33,8 +33,12 @@ sshd:
 unit: .venv/.tests typescript sshd
 	pytest -n 2 --dist worksteal
 
+# Scenarios share no hosts and often wait, so they run side by side. Each prints its output when it ends.
 molecule: .venv/.tests typescript
-	@$(call with,test-hosts); for name in $(SCENARIOS); do molecule test -s $$name </dev/null || exit 1; done
+	@$(call with,test-hosts); $(MAKE) --jobs --output-sync $(SCENARIOS:%=scenario-%)
+
+scenario-%:
+	molecule test -s $* </dev/null
 
 test-tailnet: .venv/.tests
 	@$(call with,test-hosts); $(call with,test-tailnet); molecule test -s tailnet </dev/null
