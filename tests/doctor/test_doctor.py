@@ -14,6 +14,7 @@ from pi_hive.provision.changes import Changes
 
 from tests.memory.sessions import run, talk, user
 from tests.pi.harness import CHECKOUT, PI_BIN, require_pi
+from tests.support.namespaces import namespace
 
 CRONTAB = "".join(f"0 * * * * /bin/pi-hive {job} --cron\n" for job in ("sync", "upkeep", "checkpoint"))
 MODELS = {
@@ -60,13 +61,6 @@ def with_program(folder, name, output):
     (folder / name).write_text(f"#!/bin/sh\nprintf %s {shlex.quote(output)}\n")
     (folder / name).chmod(0o755)
     return f"{folder}:{os.environ['PATH']}"
-
-
-def namespace(*options):
-    words = ("unshare", "--map-root-user", *options)
-    if not shutil.which("unshare") or subprocess.run([*words, "true"], capture_output=True).returncode:
-        pytest.skip("this machine allows no user namespaces")
-    return words
 
 
 def test_a_healthy_node_has_no_findings_and_is_left_as_it_was(node):

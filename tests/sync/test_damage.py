@@ -9,6 +9,7 @@ import pytest
 from pi_hive.rules.layout import EPISODIC, SEMANTIC
 
 from tests.support.kills import interrupted_sync
+from tests.support.namespaces import namespace
 from tests.support.transcripts import PATH, entry, header, ids
 
 DIARY = "memory/diary/20260301.md"
@@ -160,3 +161,25 @@ def test_a_write_that_runs_out_of_room_leaves_files_whole_and_heals(hive, wsl, a
     assert air.read(PATH) == header()
     hive.converge()
     assert ids(air.read(PATH)) == ids(wsl.read(PATH)) == ["one", "a"] and air.clean
+
+
+# Syncs a copy of the node $0 on a small disk, left with 0, 4, 8 ... KB, so that each write fails in its turn.
+CRAMPED_SYNCS = """
+cp -a "$0" "$0~"; mount -t tmpfs -o size=8m small "$0" || exit
+for free in $(seq 0 4 40); do
+    find "$0" -mindepth 1 -delete; cp -a "$0~/." "$0"
+    cat /dev/zero >"$0/.git/filler" 2>/dev/null; truncate -s "-${free}K" "$0/.git/filler"
+    said=$("$@" 2>&1); echo "$?" $said
+done
+"""
+
+
+def test_a_disk_that_fills_during_a_fetch_is_named_and_not_taken_for_an_absent_remote(wsl, air):
+    air.append(EPISODIC, "- air\n")
+    air.sync()
+    command = [*namespace("--mount"), "sh", "-c", CRAMPED_SYNCS, str(wsl.root), *wsl.command("sync")]
+    reports = subprocess.check_output(command, text=True).splitlines()
+    failures = [report for report in reports if not report.startswith("0 ")]
+    assert any("unable to update local ref" in report for report in failures)
+    for report in failures:
+        assert report.startswith("1 ") and ("disk is full" in report or "No space left" in report)

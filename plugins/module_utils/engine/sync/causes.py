@@ -63,7 +63,7 @@ def is_local_damage(said: str) -> bool:
     """Whether git failed on this side of the connection."""
     pattern = (
         rf"(?m)^(fatal|error): .*({_FULL}|corrupt(?!ion on the remote)|is empty|"
-        r"bad object|bad tree|unable to (read|write|create)|cannot lock ref|"
+        r"bad object|bad tree|unable to (read|write|create)|cannot (lock|update)( the)? ref|"
         r"necessary objects|unresolved delta)"
     )
     return "[remote rejected]" not in said and bool(re.search(pattern, said))

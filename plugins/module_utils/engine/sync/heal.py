@@ -12,6 +12,7 @@ from ..rules import layout
 from ..store import history, locks
 from ..store.hive import Hive
 
+LEAST_ROOM = 2**20  # not zero: a git that ran out of room deletes its temporary files
 _BY_HAND = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -65,6 +66,12 @@ def clear_locks(hive: Hive, patience: float) -> None:
         if time.monotonic() > deadline:
             raise BusyError(f"process {live[lock]} holds {lock}. Sync again when it has finished.")
         time.sleep(0.1)
+
+
+def is_out_of_room(hive: Hive) -> bool:
+    """git does not always say why a write failed. Some file systems report no size at all."""
+    disk = os.statvfs(hive.git_dir)
+    return disk.f_blocks > 0 and disk.f_bavail * disk.f_frsize < LEAST_ROOM
 
 
 def drop_unfinished_packs(hive: Hive) -> None:

@@ -90,7 +90,7 @@ class _Run:
         try:
             return self._steps()
         except GitError as error:
-            if causes.is_disk_full(str(error)):
+            if causes.is_disk_full(str(error)) or heal.is_out_of_room(self.hive):
                 heal.drop_unfinished_packs(self.hive)
                 raise HiveError(
                     f"the disk is full ({error}). Free some space; the next sync carries on."
