@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from pi_hive.rules.layout import SEMANTIC
+from pi_hive.store.layout import SEMANTIC
 
 from benchmarks.corpus import Corpus
 from benchmarks.timing import Work, row, table

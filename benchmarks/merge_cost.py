@@ -13,7 +13,8 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from pi_hive.rules import lines, sections
+from pi_hive.markdown import sections
+from pi_hive.store import lines
 
 from benchmarks.timing import row, table, verdict
 from tests.support.hive import Node, Sandbox

@@ -110,13 +110,13 @@ from ..module_utils.engine.provision import command
 from ..module_utils.engine.provision.changes import Changes
 from ..module_utils.engine.provision.tree import has_left
 from ..module_utils.engine.results import SYNCED, plain
-from ..module_utils.engine.setup.left_behind import describe, left_behind
+from ..module_utils.engine.settings.left_behind import describe, left_behind
 from ..module_utils.engine.store import fleet
 from ..module_utils.engine.store.conflicts import open_conflicts
 from ..module_utils.engine.store.hive import Hive
 from ..module_utils.engine.store.notes import Note
+from ..module_utils.engine.sync.remote import prove
 from ..module_utils.engine.sync.run import Request, sync
-from ..module_utils.engine.transport.remote import prove
 
 
 class Named(NamedTuple):

@@ -1,5 +1,5 @@
 import pytest
-from pi_hive.store import safe_replace
+from pi_hive.sync import safe_replace
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from pi_hive.rules.layout import EPISODIC, SEMANTIC
+from pi_hive.store.layout import EPISODIC, SEMANTIC
 
 from tests.support import transcripts
 from tests.support.forgetting import forget_session, forget_text, interrupted, traces, traces_anywhere

@@ -9,10 +9,10 @@ import subprocess
 
 import pytest
 from pi_hive.doctor.history import secrets_in_history
-from pi_hive.rules.layout import EPISODIC, SEMANTIC
+from pi_hive.forget import replace_history
 from pi_hive.store import fleet
 from pi_hive.store.hive import Hive
-from pi_hive.sync import replace_history
+from pi_hive.store.layout import EPISODIC, SEMANTIC
 
 from tests.support import transcripts
 from tests.support.forgetting import forget_session, forget_text, traces, traces_anywhere

@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from pi_hive.rules.layout import SEMANTIC
-from pi_hive.sync import replace_history
+from pi_hive.forget import replace_history
+from pi_hive.store.layout import SEMANTIC
 
 from tests.support.forgetting import forget_text
 from tests.support.hive import COMMAND, Sandbox

@@ -5,7 +5,7 @@ import os
 import uuid
 
 from pi_hive.memory import close as closing
-from pi_hive.rules.close_input import Words
+from pi_hive.memory.close_input import Words
 from pi_hive.store.hive import Hive
 
 EPISODIC = "memory/episodic-memory.md"

@@ -3,7 +3,8 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pi_hive.rules import close_input, episodic, markdown, semantic, working_memory
+from pi_hive.markdown import episodic, markdown, semantic, working_memory
+from pi_hive.memory import close_input
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 documents = st.lists(

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from pi_hive.rules.layout import AGENTS, WORKING
+from pi_hive.store.layout import AGENTS, WORKING
 
 
 def commit_at(node, day, path, text, monkeypatch):

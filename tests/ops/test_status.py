@@ -1,8 +1,8 @@
 """Where a node stands."""
 
 from pi_hive.ops.status import Standing, preview
-from pi_hive.rules.layout import EPISODIC
 from pi_hive.store.hive import Hive
+from pi_hive.store.layout import EPISODIC
 
 
 def status(node, *flags):

@@ -1,6 +1,6 @@
 """What the real pi stored, and what it makes of it after a forget."""
 
-from pi_hive.rules.layout import SEMANTIC
+from pi_hive.store.layout import SEMANTIC
 
 from tests.pi.model import call, say
 from tests.support.forgetting import forget_session, forget_text, traces_anywhere

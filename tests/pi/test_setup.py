@@ -10,7 +10,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from pi_hive.doctor.setup import pi_setup
-from pi_hive.setup import hooks, state, trial
+from pi_hive.extensions import trial
+from pi_hive.settings import hooks, state
 from pi_hive.store.hive import Hive
 
 from tests.pi.harness import TIMEOUT
@@ -117,7 +118,7 @@ def test_each_kind_of_failure_is_off_alone_and_comes_back(pi_on, hive, model, ws
 
     with monkeypatch.context() as patch:
         patch.setattr(trial, "Trial", None)
-        patch.setattr("pi_hive.setup.check.check", None)
+        patch.setattr("pi_hive.extensions.check.check", None)
         assert air.sync().warnings == said  # an idle sync starts no check
     found = air.git("config", "hive.pi")
     air.git("config", "hive.pi", "/no/pi")

@@ -1,6 +1,6 @@
 import json
 
-from pi_hive.store import sessions
+from pi_hive.sessions import catalogue
 from pi_hive.store.hive import Hive
 
 from tests.search.stories import ask, begin, entry
@@ -56,8 +56,8 @@ def test_the_recent_sessions_need_no_git_once_their_nodes_are_known(wsl, air, mo
     wsl.append(resumed, entry("user", "again", "2026-03-03T09:00"))
     wsl.sync()
     air.sync()
-    found = list(sessions.recent(Hive(str(air.root))))
+    found = list(catalogue.recent(Hive(str(air.root))))
     monkeypatch.setenv("PATH", "")
 
     assert [(each.session, each.node) for each in found[:2]] == [("resumed", "wsl"), ("s39", "wsl")]
-    assert list(sessions.recent(Hive(str(air.root)))) == found
+    assert list(catalogue.recent(Hive(str(air.root)))) == found

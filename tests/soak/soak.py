@@ -12,7 +12,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from pi_hive.rules.layout import EPISODIC, WORKING
+from pi_hive.store.layout import EPISODIC, WORKING
 
 from tests.soak.forget_kills import forget_kills
 from tests.support import transcripts

@@ -2,7 +2,7 @@
 
 from unittest import mock
 
-from pi_hive.store import safe_replace
+from pi_hive.sync import safe_replace
 
 from tests.support.forgetting import forget_text, interrupted, traces_anywhere
 from tests.support.model import World, words

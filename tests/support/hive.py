@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from pi_hive.rules import layout
+from pi_hive.store import layout
 from pi_hive.store.hive import Hive
 from pi_hive.sync.run import Request, sync
 

@@ -10,7 +10,7 @@ import random
 import re
 from collections import Counter
 
-from pi_hive.rules.layout import AGENTS, EPISODIC, SEMANTIC, WORKING
+from pi_hive.store.layout import AGENTS, EPISODIC, SEMANTIC, WORKING
 
 from tests.support import notes, transcripts
 from tests.support.hive import Sandbox

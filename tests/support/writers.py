@@ -2,7 +2,7 @@
 
 import threading
 
-from pi_hive.rules import layout
+from pi_hive.store import layout
 
 from tests.support import transcripts
 

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from pi_hive.rules.layout import EPISODIC
+from pi_hive.store.layout import EPISODIC
 
 
 def test_commits_and_pulls_made_by_hand_are_kept(hive, master, wsl, air):

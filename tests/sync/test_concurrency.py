@@ -6,8 +6,8 @@ import subprocess
 import time
 
 import pytest
-from pi_hive.rules.layout import EPISODIC
-from pi_hive.store import safe_replace
+from pi_hive.store.layout import EPISODIC
+from pi_hive.sync import safe_replace
 
 from tests.support.transcripts import PATH, entry, header, ids
 from tests.support.writers import Appender

@@ -7,7 +7,7 @@ import subprocess
 import time
 
 import pytest
-from pi_hive.rules.layout import EPISODIC, SEMANTIC
+from pi_hive.store.layout import EPISODIC, SEMANTIC
 
 from tests.support.kills import interrupted_sync
 from tests.support.namespaces import namespace

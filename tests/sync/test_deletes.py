@@ -1,7 +1,7 @@
 """Accidents do not spread."""
 
 import pytest
-from pi_hive.rules.layout import AGENTS, EPISODIC, SEMANTIC
+from pi_hive.store.layout import AGENTS, EPISODIC, SEMANTIC
 
 from tests.support.transcripts import header
 

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from pi_hive.rules.layout import EPISODIC
+from pi_hive.store.layout import EPISODIC
 
 SKILL = "skills/deploy/SKILL.md"
 STEPS = "".join(f"step {number}\n" for number in range(9))

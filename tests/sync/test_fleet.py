@@ -1,8 +1,8 @@
 """The hive's format, and the engine that each node runs."""
 
 from pi_hive import __version__
-from pi_hive.rules.layout import EPISODIC, FORMAT
 from pi_hive.store import fleet
+from pi_hive.store.layout import EPISODIC, FORMAT
 
 
 def test_each_node_sees_the_engine_of_the_others(hive, master, wsl):

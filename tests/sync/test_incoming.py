@@ -1,7 +1,7 @@
 """What arrives from the remote writes only where it should."""
 
 import pytest
-from pi_hive.rules.layout import EPISODIC
+from pi_hive.store.layout import EPISODIC
 
 
 def push_tree(node, rows):

@@ -2,7 +2,7 @@
 
 import json
 
-from pi_hive.rules.layout import AGENTS, EPISODIC, SEMANTIC, WORKING
+from pi_hive.store.layout import AGENTS, EPISODIC, SEMANTIC, WORKING
 
 from tests.support.transcripts import PATH, entry, header
 

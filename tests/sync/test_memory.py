@@ -6,8 +6,8 @@ import re
 from datetime import datetime, timezone
 
 import pytest
-from pi_hive.rules import working_memory
-from pi_hive.rules.layout import EPISODIC, SEMANTIC, WORKING
+from pi_hive.markdown import working_memory
+from pi_hive.store.layout import EPISODIC, SEMANTIC, WORKING
 
 from tests.support.transcripts import PATH, entry, header, ids
 

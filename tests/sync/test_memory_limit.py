@@ -3,8 +3,8 @@
 import resource
 import subprocess
 
-from pi_hive.rules import transcripts
-from pi_hive.rules.layout import EPISODIC
+from pi_hive.sessions import transcripts
+from pi_hive.store.layout import EPISODIC
 
 from tests.support.transcripts import PATH, entry, header, ids
 

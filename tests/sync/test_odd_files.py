@@ -8,7 +8,7 @@ import sys
 from contextlib import closing
 
 import pytest
-from pi_hive.rules.layout import EPISODIC, MAX_DEPTH
+from pi_hive.store.layout import EPISODIC, MAX_DEPTH
 
 DATABASE = "projects/app/data.db"
 MB = 2**20

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from pi_hive.rules.layout import EPISODIC
+from pi_hive.store.layout import EPISODIC
 
 from tests.support.hive import git
 from tests.support.transcripts import PATH, entry, header

@@ -3,9 +3,9 @@
 import os
 
 import pytest
-from pi_hive.rules.layout import EPISODIC
 from pi_hive.store.hive import Hive
-from pi_hive.transport.remote import CONNECTION_MOST_SECONDS, REDIALS, RemoteError, prove
+from pi_hive.store.layout import EPISODIC
+from pi_hive.sync.remote import CONNECTION_MOST_SECONDS, REDIALS, RemoteError, prove
 
 from tests.support.sshd import SSHD, Server
 

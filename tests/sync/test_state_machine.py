@@ -7,7 +7,7 @@ from pathlib import Path
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
-from pi_hive.rules.layout import WORKING
+from pi_hive.store.layout import WORKING
 
 from tests.support.forgetting_model import ForgettingWorld
 from tests.support.model import FILES, GUARDED, LOGS, NODES

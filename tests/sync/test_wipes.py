@@ -1,7 +1,7 @@
 """A precious file that is emptied or overwritten is put back. Ordinary edits spread."""
 
 import pytest
-from pi_hive.rules.layout import AGENTS, EPISODIC, SEMANTIC, WORKING
+from pi_hive.store.layout import AGENTS, EPISODIC, SEMANTIC, WORKING
 
 from tests.support.transcripts import PATH, entry, header, ids
 

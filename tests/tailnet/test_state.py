@@ -5,7 +5,7 @@ import platform
 
 import pytest
 from pi_hive.provision import tailnet
-from pi_hive.transport import tailscale
+from pi_hive.sync import tailscale
 
 
 def status(backend, addresses=None, **own):

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Iterable
 
 from ..errors import UsageError
-from ..memory import shown
+from ..markdown import working_memory
+from ..memory import close_input, shown
 from ..memory.close import close
-from ..rules import close_input, working_memory
 from ..store.hive import Hive
 from .load import calling_session
 from .reply import Reply

@@ -11,9 +11,9 @@ from typing import NamedTuple, NoReturn
 
 from ..errors import HiveError, UsageError
 from ..results import SYNCED
-from ..rules import layout
-from ..search.folders import Folders
-from ..store import sessions
+from ..sessions import catalogue
+from ..sessions.folders import Folders
+from ..store import layout
 from ..store.hive import Hive
 from ..sync.run import Request, sync
 from .reply import Reply
@@ -69,9 +69,9 @@ def _find(hive: Hive, wanted: str | None) -> Found:
         if not (newest := folders.newest_in(here)):
             raise HiveError(f"no node has a session for {here}. `pi-hive sessions` lists the others.")
         return Found(newest.session, os.path.join(hive.root, newest.path), newest.cwd, here)
-    if not wanted or not (path := sessions.transcript(hive, wanted)):
+    if not wanted or not (path := catalogue.transcript(hive, wanted)):
         raise UsageError(f"no session has the id {wanted!r}. `pi-hive sessions` lists them.")
-    session, cwd = sessions.header(hive, path)
+    session, cwd = catalogue.header(hive, path)
     if not cwd:
         raise HiveError(f"{path} has lost its header, so pi cannot open it. Try `pi-hive restore`.")
     folder = next((each for each in folders.of(path) if os.path.isdir(each) and os.access(each, os.X_OK)), "")

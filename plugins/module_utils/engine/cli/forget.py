@@ -6,10 +6,10 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from ..errors import EXIT_FAILED, EXIT_USAGE
-from ..ops.forget import Forgetting, describe, forget, preview
-from ..ops.forget_input import Target, read_text_file, secrets_found, session_named, texts_in
+from ..forget.replace_history import serve
+from ..forget.run import Forgetting, describe, forget, preview
+from ..forget.target import Target, read_text_file, secrets_found, session_named, texts_in
 from ..store.hive import Hive
-from ..sync.replace_history import serve
 from .reply import Reply
 
 

@@ -7,7 +7,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from ..errors import UsageError
-from ..store import credentials
+from ..secrets import credentials
 from ..store.hive import Hive
 from .reply import Reply
 

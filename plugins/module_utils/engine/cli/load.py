@@ -6,8 +6,9 @@ import argparse
 import os
 import sys
 
+from ..memory import close_input
 from ..memory.load import DIARIES, EPISODES, TIMEOUT, load
-from ..rules import close_input, layout
+from ..store import layout
 from ..store.hive import Hive
 from .reply import Reply
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..results import SYNCED
 from ..store.hive import Hive
-from ..transport.remote import Remote, RemoteError
+from ..sync.remote import Remote, RemoteError
 from .reply import Reply
 
 

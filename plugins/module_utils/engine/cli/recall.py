@@ -6,9 +6,9 @@ import argparse
 import os
 import sys
 
-from ..rules import layout
 from ..search import filters
 from ..search.recall import Hit, Recalled, recall
+from ..store import layout
 from ..store.hive import Hive
 from .reply import Reply
 

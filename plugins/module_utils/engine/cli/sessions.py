@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from itertools import islice, takewhile
 
 from ..search import filters
-from ..store import sessions
+from ..sessions import catalogue
 from ..store.hive import Hive
 from .reply import Reply
 
@@ -22,13 +22,13 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> Reply:
     wanted, hive = filters.from_options(options), Hive(options.dir)
-    paths = sessions.paths(hive)
+    paths = catalogue.paths(hive)
     if wanted.project:
-        paths = [path for path in paths if wanted.has_folder(sessions.header(hive, path).cwd)]
+        paths = [path for path in paths if wanted.has_folder(catalogue.header(hive, path).cwd)]
     if wanted.node:
-        nodes = sessions.Nodes(hive)
+        nodes = catalogue.Nodes(hive)
         paths = [path for path in paths if wanted.has_node(nodes.of(path))]
-    new_enough = takewhile(lambda each: each.date >= wanted.since, sessions.newest(hive, paths))
+    new_enough = takewhile(lambda each: each.date >= wanted.since, catalogue.newest(hive, paths))
     matching = (each for each in new_enough if wanted.has_time(each.started, each.date))
     limit = options.limit or (len(paths) if options.json else SHOWN)
     found = list(islice(matching, min(limit, len(paths))))
@@ -38,7 +38,7 @@ def run(options: Namespace) -> Reply:
     return Reply({"sessions": found, "more": more}, text)
 
 
-def _text(each: sessions.Session) -> str:
+def _text(each: catalogue.Session) -> str:
     fields = (
         f"{each.date} UTC",
         each.node,

@@ -6,9 +6,9 @@ import shlex
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Iterable
 
-from ..setup import hooks
-from ..setup.check import check
-from ..setup.sharing import Difference, differences, settle, shown
+from ..extensions.check import check
+from ..settings import hooks
+from ..settings.sharing import Difference, differences, settle, shown
 from ..store.hive import Hive
 from ..store.locks import sync_lock
 from ..sync.run import sync

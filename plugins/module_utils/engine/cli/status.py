@@ -5,8 +5,8 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from ..ops.status import Job, Status, status
-from ..setup.hooks import URGENT
-from ..store import masking
+from ..secrets import masking
+from ..settings.hooks import URGENT
 from ..store.hive import Hive
 from .reply import Reply
 from .settings import describe

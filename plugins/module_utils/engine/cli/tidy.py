@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ..errors import UsageError
 from ..memory import tidy
-from ..rules import layout
+from ..store import layout
 from ..store.hive import Hive
 from .close import read_text
 from .reply import Reply

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..results import some
+from ..secrets.leaks import leaks
 from ..store.hive import Hive
-from ..store.leaks import leaks
 from .findings import Finding
 
 _REMEDY = (

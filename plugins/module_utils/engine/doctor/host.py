@@ -12,7 +12,7 @@ from pathlib import Path
 from ..errors import HiveError
 from ..provision import schedule, survey
 from ..provision.changes import read
-from ..store import headless
+from ..sessions import headless
 from ..store.history import MAIN, REMOTE_MAIN
 from ..store.hive import Hive
 from .findings import RERUN, Finding

@@ -7,8 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from ..rules import layout
-from ..store import files
+from ..store import files, layout
 from ..store.hive import Hive
 from .findings import Finding
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..rules import git_messages, layout
-from ..store import history, notes, sessions
+from ..sessions import catalogue
+from ..store import git_messages, history, layout, notes
 from ..store.hive import Hive
 from .findings import Finding
 
@@ -23,9 +23,8 @@ def pushes(hive: Hive) -> Iterator[Finding]:
         return
     remedy = "Deleting it is not enough, as history keeps it. Set hive_mirror to a host that takes such files"
     if layout.is_transcript(path):
-        remedy += (
-            f", or keep a copy of it elsewhere and run `pi-hive forget --session {sessions.session_id(path)}`"
-        )
+        session = catalogue.session_id(path)
+        remedy += f", or keep a copy of it elsewhere and run `pi-hive forget --session {session}`"
     limit = "hive_max_transcript_mb" if layout.is_transcript(path) else "hive_max_file_mb"
     yield Finding(
         "mirror",

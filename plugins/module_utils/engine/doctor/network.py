@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 from ..errors import HiveError
 from ..provision.repository import BARE_SETTINGS
-from ..rules import git_messages
+from ..store import git_messages
 from ..store.config import Settings
 from ..store.hive import Hive
-from ..transport import tailscale
-from ..transport.remote import prove
+from ..sync import tailscale
+from ..sync.remote import prove
 from .findings import RERUN, Finding
 
 EXPIRY_WARNING_DAYS = 14

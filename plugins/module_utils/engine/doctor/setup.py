@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..setup import hooks
-from ..setup import left_behind as staying
+from ..settings import hooks
+from ..settings import left_behind as staying
 from ..store.hive import Hive
 from .findings import Finding
 

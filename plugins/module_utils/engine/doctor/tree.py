@@ -8,8 +8,7 @@ from collections.abc import Iterator
 
 from ..provision.tree import SETTINGS
 from ..results import FAILED, REJECTED
-from ..rules import layout
-from ..store import files, fleet, notes
+from ..store import files, fleet, layout, notes
 from ..store.conflicts import open_conflicts
 from ..store.hive import Hive
 from .findings import RERUN, Finding

@@ -11,12 +11,11 @@ from collections.abc import Collection, Iterable
 from itertools import dropwhile
 from typing import Any
 
-from ..rules import layout, messages, transcripts
-from ..rules.messages import Passage
-from ..store import history, notes, sessions
+from ..sessions import catalogue, commits, messages, transcripts
+from ..sessions.commits import Commit
+from ..sessions.messages import Passage
+from ..store import history, layout, notes
 from ..store.hive import Hive
-from . import commits
-from .commits import Commit
 
 REACH_SECONDS = 24 * 3600
 MOVE_COMMITS = 50  # a sync may come between the deletion and the addition that make up a move
@@ -30,7 +29,7 @@ def since_checkpoint(hive: Hive, tip: str) -> dict[str, list[Passage]]:
     if not own:
         return {}
     paths: dict[str, list[str]] = defaultdict(list)
-    for path in sessions.paths(hive):
+    for path in catalogue.paths(hive):
         paths[_name(path)].append(path)
     added: dict[str, list[_Entry]] = defaultdict(list)
     names = {}
@@ -79,13 +78,13 @@ def _added(hive: Hive, commit: str, path: str, paths: dict[str, list[str]]) -> t
             before += (original := _content(hive, commit, paths[name]))
             copied_until = "" if original else str(header.get("timestamp", ""))
     entries = map(transcripts.read, messages.new_lines(before, after))
-    session = messages.encodable(header.get("id") or sessions.session_id(path))
+    session = messages.encodable(header.get("id") or catalogue.session_id(path))
     return session, [each for each in entries if str(each.get("timestamp", "")) >= copied_until]
 
 
 def _name(path: str) -> str:
     """What stays the same when a transcript moves to another project's folder."""
-    return sessions.session_id(path) if path.count("/") <= 2 else path.split("/", 2)[2]
+    return catalogue.session_id(path) if path.count("/") <= 2 else path.split("/", 2)[2]
 
 
 def _content(hive: Hive, commit: str, paths: Iterable[str]) -> bytes:

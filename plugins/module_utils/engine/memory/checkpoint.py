@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from ..errors import BusyError, HiveError
 from ..results import FAILED, SyncResult
-from ..rules import checkpoint_prompt, layout
-from ..store import conflicts, files, headless, notes
+from ..sessions import headless
+from ..store import conflicts, files, layout, notes
 from ..store.history import MAIN
 from ..store.hive import Hive
 from ..sync.run import sync
-from . import activity
+from . import activity, checkpoint_prompt
 from .close import Distillation, close
 from .load import working_text
 

@@ -9,15 +9,17 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..errors import HiveError
+from ..markdown import diary, episodic, semantic, working_memory
 from ..results import SyncResult
-from ..rules import close_input, diary, episodic, layout, semantic, working_memory
-from ..rules.close_input import Words
-from ..store import conflicts, credentials, files, sessions
+from ..secrets import credentials
+from ..secrets.masking import Masker
+from ..sessions import catalogue, commits
+from ..store import conflicts, files, layout
 from ..store.hive import Hive
-from ..store.masking import Masker
 from ..sync.run import Request, sync
 from ..sync.tree import Rewrite
-from . import commits, shown
+from . import close_input, shown
+from .close_input import Words
 
 CATCH_UP = Request(timeout=5, mirror=False, wait=False)
 _CUT_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{0,26}|[0-9a-f]{8}")
@@ -46,8 +48,8 @@ def close(hive: Hive, words: Words, caller: str = "", distillation: Distillation
     # UTC, so that the lines of nodes in different time zones sort by real time.
     now = time.strftime("%Y-%m-%d %H:%M", time.gmtime())
     words, warnings = _masked(hive, words, now)
-    if _CUT_UUID.fullmatch(words.session) and (path := sessions.transcript(hive, words.session)):
-        words = words._replace(session=sessions.header(hive, path).session)
+    if _CUT_UUID.fullmatch(words.session) and (path := catalogue.transcript(hive, words.session)):
+        words = words._replace(session=catalogue.header(hive, path).session)
     if words.retract and semantic.retract(files.text(hive.root, layout.SEMANTIC), words.retract).missing:
         with suppress(HiveError):  # the close's own sync reports it
             sync(hive, CATCH_UP)  # the fact may still be on its way from another node

@@ -9,14 +9,14 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..errors import BusyError, HiveError
+from ..markdown import diary, episodic, working_memory
 from ..results import FAILED, OFFLINE, REJECTED, Held, some
-from ..rules import diary, episodic, layout, working_memory
-from ..rules.close_input import one_line
-from ..store import conflicts, files, notes
+from ..store import conflicts, files, layout, notes
 from ..store.conflicts import open_conflicts
 from ..store.hive import Hive
 from ..sync.run import Request, sync
 from . import shown, unclosed
+from .close_input import one_line
 
 EPISODES = 12
 DIARIES = 3

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..rules import working_memory
+from ..markdown import working_memory
 from ..store import files
 from ..store.git import blob_id
 from ..store.hive import Hive

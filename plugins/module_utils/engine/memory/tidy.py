@@ -6,12 +6,12 @@ import re
 from typing import NamedTuple
 
 from ..errors import HiveError, UsageError
+from ..markdown import semantic
 from ..results import SyncResult
-from ..rules import layout, semantic
-from ..rules.merge import rule_for
-from ..store import files
+from ..store import files, layout
 from ..store.git import blob_id
 from ..store.hive import Hive
+from ..sync.merge_rules import rule_for
 from ..sync.run import Request, sync
 
 SUBJECT = "tidy:"

@@ -15,14 +15,14 @@ from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
 from ..errors import GitError
-from ..rules import episodic, messages, transcripts
-from ..rules.close_input import one_line
-from ..rules.messages import Passage
-from ..store import files, sessions
+from ..markdown import episodic
+from ..sessions import catalogue, commits, messages, transcripts
+from ..sessions.messages import Passage
+from ..store import files
 from ..store.history import MAIN
 from ..store.hive import Hive
 from ..store.notes import Note
-from . import commits
+from .close_input import one_line
 
 DAYS = 14
 LISTED = 5
@@ -89,7 +89,7 @@ def _follow(hive: Hive, tracked: dict[str, _Tracked], history: list[commits.Comm
     for commit in history:
         for path in commit.transcripts:
             if path.count("/") <= 2:  # deeper ones are sub-agents'
-                session = sessions.session_id(path)
+                session = catalogue.session_id(path)
                 _, nodes, closed_at, _ = tracked.get(session, _Tracked(path))
                 tracked[session] = _Tracked(path, list(dict.fromkeys((*nodes, commit.node))), closed_at)
         named = filter(None, (commits.session_named(name, tracked) for name in commit.closed))

@@ -1,1 +1,1 @@
-"""Looking after a node: status, log, restore, resolve, upkeep and forget."""
+"""Looking after a node: status, log, restore, resolve and upkeep."""

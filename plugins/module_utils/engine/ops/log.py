@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..rules import layout, semantic
-from ..rules.dates import stamp
-from ..store import files
+from ..markdown import semantic
+from ..store import files, layout
+from ..store.dates import stamp
 from ..store.git import unpack
 from ..store.hive import Hive
 

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from ..errors import UsageError
 from ..results import SyncResult
-from ..rules import layout, lines, outgoing
-from ..store import credentials, files, history, textmerge
+from ..secrets import credentials
+from ..store import files, history, layout, lines
 from ..store.conflicts import Conflict, open_conflicts
 from ..store.files import Version
 from ..store.git import blob_id
 from ..store.hive import Hive
 from ..store.locks import sync_lock
+from ..sync import outgoing, textmerge
 from ..sync.reconcile import load, loader
 from ..sync.run import Request, sync
 

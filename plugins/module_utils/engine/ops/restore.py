@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..errors import HiveError, UsageError
+from ..markdown import semantic
 from ..memory import tidy
 from ..results import SyncResult
-from ..rules import dates, layout, semantic
-from ..store import files, history
+from ..store import dates, files, history, layout
 from ..store.hive import Hive
 from ..sync.reconcile import load
 from ..sync.run import Request, sync

@@ -7,17 +7,18 @@ import time
 from typing import NamedTuple
 
 from ..results import FAILED, OFFLINE, REJECTED, Held
-from ..rules.dates import stamp
-from ..setup import hooks
-from ..setup.left_behind import left_behind
-from ..setup.sharing import Difference, differences
-from ..setup.state import Problem
-from ..store import fleet, history, masking, notes
+from ..secrets import masking
+from ..settings import hooks
+from ..settings.left_behind import left_behind
+from ..settings.sharing import Difference, differences
+from ..settings.state import Problem
+from ..store import fleet, history, notes
 from ..store.conflicts import Conflict, open_conflicts
+from ..store.dates import stamp
 from ..store.hive import Hive
-from ..store.scan import scan
 from ..sync import preflight
-from ..transport.remote import Remote, RemoteError
+from ..sync.remote import Remote, RemoteError
+from ..sync.scan import scan
 
 IN_SYNC, AHEAD, BEHIND = "in sync", "ahead", "behind"
 PEEK_SECONDS = 2

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import BusyError, GitError, HiveError, describe
+from ..forget import purge
 from ..results import FAILED
 from ..search import index
-from ..store import fleet, locks, notes, purge, textmerge
+from ..store import fleet, locks, notes
 from ..store.git import Git
 from ..store.hive import Hive
-from ..sync import repair
-from ..transport.remote import Remote
+from ..sync import repair, textmerge
+from ..sync.remote import Remote
 
 MOST_PACKS = 40
 MOST_LOOSE = 1000

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import HiveError
-from ..rules.layout import BLOCK_BEGIN as BEGIN
-from ..rules.layout import BLOCK_END as END
+from ..store.layout import BLOCK_BEGIN as BEGIN
+from ..store.layout import BLOCK_END as END
 
 _BLOCK = re.compile(rf"(?:^|(?<=\A\ufeff)){BEGIN}\r?$(?:(?!^{BEGIN}).)*?^{END}\r?$\n?", re.M | re.S)
 

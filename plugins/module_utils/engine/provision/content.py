@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..results import SyncResult
-from ..rules import layout
-from ..store import files, fleet, history
+from ..store import files, fleet, history, layout
 from ..store.files import Version
 from ..store.git import blob_id
 from ..store.history import STARTER
@@ -40,7 +39,7 @@ def ensure(root: Path, content: Content, changes: Changes) -> Iterator[SyncResul
     _outdated(root, content, trial)
     if changes.dry_run or not trial.made:
         return
-    from ..sync.run import Request, sync  # Ansible compiles what a module imports at every run
+    from ..sync.run import Request, sync
 
     hive, request = Hive(str(root)), Request(record_engine=False)
     yield sync(hive, request)  # a node that has just joined may have brought files that seem to be missing

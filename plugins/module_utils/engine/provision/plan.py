@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ..errors import UsageError
-from ..rules import layout
+from ..store import layout
 
 LIBRARY = "/usr/local/lib/pi-hive"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import GitError, UsageError
-from ..rules import layout
+from ..store import layout
 from ..store.history import MAIN
 from . import access
 from .changes import Changes, MissingError, read

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import HiveError, UsageError
-from ..transport import tailscale
+from ..sync import tailscale
 from .changes import Changes, run_program
 
 # Its presence says that pi-hive, not the user, turned Tailscale SSH on, and so may turn it off.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UsageError
-from ..rules import layout
+from ..store import layout
 from . import access, pi_lookup, repository
 from .changes import Changes, read
 

@@ -13,9 +13,9 @@ from typing import TypeVar
 
 from .. import progress
 from ..errors import HiveError
-from ..rules import layout
-from ..rules.messages import Passage
-from ..store import files, sessions
+from ..sessions import catalogue
+from ..sessions.messages import Passage
+from ..store import files, layout
 from ..store.hive import Hive
 from . import pieces, text
 from .pieces import Span
@@ -134,8 +134,8 @@ class _Update:
         path = os.fsdecode(key)
         session = cwd = parent = ""
         if layout.is_transcript(path):
-            session, cwd = sessions.header(self.hive, path)
-            parent = sessions.forked_from(self.hive, path)
+            session, cwd = catalogue.header(self.hive, path)
+            parent = catalogue.forked_from(self.hive, path)
         self.index.execute(
             "INSERT INTO files VALUES (NULL, ?1, '', ?2, ?3, ?4, NULL)"
             " ON CONFLICT (path) DO UPDATE SET stamp = '', session = ?2, cwd = ?3, parent = ?4",

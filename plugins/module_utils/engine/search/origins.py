@@ -6,7 +6,7 @@ import os
 import sqlite3
 import time
 
-from ..rules import layout
+from ..store import layout
 from ..store.git import unpack
 from ..store.history import MAIN
 from ..store.hive import Hive

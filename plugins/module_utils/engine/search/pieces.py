@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..rules import diary, episodic, layout, lines, messages, transcripts
-from ..rules.messages import Passage
+from ..markdown import diary, episodic
+from ..sessions import messages, transcripts
+from ..sessions.messages import Passage
+from ..store import layout, lines
 
 # Only the last piece of a growing transcript changes, so only that one is indexed again.
 TRANSCRIPT_PIECE = 128 * 1024

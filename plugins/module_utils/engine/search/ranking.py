@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from ..rules.messages import Passage
+from ..sessions.messages import Passage
 from . import matches, text
 from .candidates import TOOL_WEIGHT, Shortlist, rarity
 from .matches import Match, Matcher

@@ -8,10 +8,11 @@ import sqlite3
 from functools import cached_property
 from typing import NamedTuple
 
-from ..rules import episodic, layout
-from ..rules.close_input import one_line
-from ..rules.messages import Passage
-from ..store import sessions
+from ..markdown import episodic
+from ..memory.close_input import one_line
+from ..sessions import catalogue
+from ..sessions.messages import Passage
+from ..store import layout
 from ..store.hive import Hive
 from . import index, pieces, query, text
 from .candidates import Candidate, Shortlist
@@ -73,8 +74,8 @@ class _Search:
         self._origins = Origins(hive, database)
 
     @cached_property
-    def _nodes(self) -> sessions.Nodes:
-        return sessions.Nodes(self._hive)
+    def _nodes(self) -> catalogue.Nodes:
+        return catalogue.Nodes(self._hive)
 
     def best(self, limit: int) -> Recalled:
         found = {each for term in self._asked.terms for each in term.whole | term.partly}

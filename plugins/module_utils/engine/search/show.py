@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..errors import HiveError, UsageError
-from ..rules import lines, messages, transcripts
-from ..rules.messages import Passage
-from ..store import files, sessions
+from ..sessions import catalogue, messages, transcripts
+from ..sessions.messages import Passage
+from ..store import files, lines
 from ..store.hive import Hive
 
 
@@ -23,16 +23,16 @@ class Transcript(NamedTuple):
 def show(hive: Hive, wanted: str) -> Transcript:
     if not wanted.strip():
         raise UsageError("give a session id, as in an episodic line.")
-    path = sessions.transcript(hive, wanted.strip())
+    path = catalogue.transcript(hive, wanted.strip())
     if path is None:
         raise HiveError(f"no transcript here has the id {wanted!r}. Run `pi-hive sync`, or `pi-hive recall`.")
     numbered = enumerate(lines.split(files.read(hive.root, path) or b""), 1)
     entries = {number: transcripts.read(line) for number, line in numbered if line.strip()}
-    session, cwd = sessions.header(hive, path)
+    session, cwd = catalogue.header(hive, path)
     return Transcript(
         session,
         path,
-        sessions.Nodes(hive).of(path),
+        catalogue.Nodes(hive).of(path),
         cwd,
         tuple(messages.passages(entries.values())),
         tuple(number for number, entry in entries.items() if not entry),

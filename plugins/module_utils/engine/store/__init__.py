@@ -1,1 +1,1 @@
-"""Access to git, the working files and node-local state."""
+"""git, the working files and their layout, node-local state and notices."""

@@ -6,7 +6,7 @@ import os
 import re
 
 from ..errors import HiveError
-from ..rules import layout
+from . import layout
 from .git import Git, unpack
 
 MEGABYTE = 1024 * 1024

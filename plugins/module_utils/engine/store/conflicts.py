@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..rules import layout
-from . import files
+from . import files, layout
 from .hive import Hive
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO, NamedTuple
 
-from ..rules import layout, lines
+from . import layout, lines
 from .git import CHUNK, blob_id, blob_id_of
 
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from .. import __version__
 from ..errors import HiveError
-from ..rules import layout
-from . import files
+from . import files, layout
 from .hive import Hive
 from .notes import Note
 

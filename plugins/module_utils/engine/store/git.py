@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from ..errors import GitError, HiveError, KilledError
-from ..rules import git_messages
+from . import git_messages
 
 _SETTINGS = {
     "core.attributesFile": os.devnull,

@@ -1,1 +1,1 @@
-"""The steps of a sync. `run.py` puts them in order."""
+"""The steps of a sync, and the network under it. `run.py` puts them in order."""

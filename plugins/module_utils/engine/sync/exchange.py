@@ -7,10 +7,10 @@ import time
 
 from ..errors import GitError
 from ..results import OFFLINE
-from ..rules import git_messages, layout
+from ..store import git_messages, layout
 from ..store.hive import Hive
-from ..transport.remote import Remote, RemoteError
 from .merge import merge
+from .remote import Remote, RemoteError
 from .tree import Tree
 
 LOCKED_SECONDS = 3  # another node's push holds the remote's lock for far less
@@ -20,10 +20,10 @@ BUSY_TIMEOUTS = 4
 def exchange(tree: Tree, remote: Remote, published: str | None) -> None:
     """What was fetched reaches the tree even if the push then fails."""
     if has_forgotten(tree.hive):
-        from ..store.forgettings import is_settled
+        from ..forget.forgettings import is_settled
 
         if not is_settled(tree.hive, tree.head):
-            from .follow import check_outgoing
+            from ..forget.follow import check_outgoing
 
             check_outgoing(tree, published)
     attempt = _Exchange(tree, remote, published)
@@ -39,11 +39,11 @@ def exchange(tree: Tree, remote: Remote, published: str | None) -> None:
 
 def _settle(tree: Tree) -> None:
     """Both sides of the exchange were checked, so the next sync need not check the result."""
-    from ..store.forgettings import FOLLOWED, note
+    from ..forget.forgettings import FOLLOWED, note
 
     note(tree.hive, tip=tree.head or "")
     if FOLLOWED.read(tree.hive).fetched:
-        from .follow import drop_fetched
+        from ..forget.follow import drop_fetched
 
         drop_fetched(tree.hive)
 
@@ -64,7 +64,7 @@ def mergeable(tree: Tree, remote: Remote, theirs: str) -> str:
             )  # by the process that the update needs anyway
         except GitError:
             return theirs
-    from .follow import check_incoming
+    from ..forget.follow import check_incoming
 
     return check_incoming(tree, remote, theirs)
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..rules import accidents, layout
-from ..store import files, history
+from ..store import files, history, layout
 from ..store.files import Version
 from ..store.history import Change, Entry
 from ..store.hive import Hive
-from ..store.scan import Scan
+from . import accidents
 from .reconcile import Outcome, load, reconcile
+from .scan import Scan
 from .tree import PATH_ERRORS, Tree, reason_to_hold
 
 ALLOWED = "Allow-Deletes: yes"  # a commit with this line allows the losses in itself and its ancestors

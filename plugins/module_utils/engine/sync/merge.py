@@ -6,8 +6,7 @@ import os
 from functools import cached_property
 
 from ..errors import KilledError
-from ..rules import layout
-from ..store import fleet, history
+from ..store import fleet, history, layout
 from ..store.history import STARTER, Change, Entry
 from ..store.hive import Hive
 from . import guard, stay_home

@@ -5,25 +5,25 @@ from __future__ import annotations
 from ..errors import HiveError
 from ..store.hive import Hive
 from ..store.locks import sync_lock
-from ..transport import mirror
-from ..transport.remote import Remote
+from . import mirror_push
 from .exchange import has_forgotten, mergeable
 from .merge import merge
+from .remote import Remote
 from .tree import Tree
 
 
 def update_mirror(hive: Hive, commit: str) -> str:
     """Returns a warning, or nothing."""
-    warning = mirror.push(hive, commit)
-    return clean_mirror(hive) if warning.endswith(mirror.AHEAD) and has_forgotten(hive) else warning
+    warning = mirror_push.push(hive, commit)
+    return clean_mirror(hive) if warning.endswith(mirror_push.AHEAD) and has_forgotten(hive) else warning
 
 
 def clean_mirror(hive: Hive) -> str:
     """Rewrite what it holds, then update it. Commits that the hive lacks stay in it, without the text."""
-    from ..store.forgettings import Forgettings, note
-    from ..store.rewrite import Rewriter
-    from .follow import drop_fetched
-    from .replace_history import purge_remotes, replace_history
+    from ..forget.follow import drop_fetched
+    from ..forget.forgettings import Forgettings, note
+    from ..forget.replace_history import purge_remotes, replace_history
+    from ..forget.rewrite import Rewriter
 
     try:
         with sync_lock(hive, hive.settings.timeout):
@@ -36,8 +36,8 @@ def clean_mirror(hive: Hive) -> str:
             note(hive, fetched=False)
             purge_remotes(hive)
     except HiveError as error:
-        return mirror.failed(hive, f"it may still hold forgotten text: {error}")
-    return mirror.push(hive, head)
+        return mirror_push.failed(hive, f"it may still hold forgotten text: {error}")
+    return mirror_push.push(hive, head)
 
 
 def take_in_mirror(tree: Tree, timeout: float) -> None:

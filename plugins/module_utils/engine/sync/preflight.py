@@ -8,8 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..errors import BusyError, GitError, HiveError
-from ..rules import layout
-from ..store import files, history, locks
+from ..store import files, history, layout, locks
 from ..store.hive import Hive
 
 LEAST_ROOM = 2**20  # not zero: a git that ran out of room deletes its temporary files

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..rules import layout, lines, transcripts
+from ..sessions import transcripts
+from ..store import layout, lines
 from ..store.files import Version
 from ..store.git import blob_id
 from ..store.history import Entry
@@ -90,8 +91,8 @@ def _merge_text(
     report: SyncReport | None,
 ) -> bytes | None:
     # Most syncs merge nothing, and start faster without these.
-    from ..rules.merge import rule_for
-    from ..store import textmerge
+    from . import textmerge
+    from .merge_rules import rule_for
 
     if not all(map(lines.is_text, (base or b"", ours, theirs))):
         return None

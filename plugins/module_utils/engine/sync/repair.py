@@ -14,7 +14,7 @@ from ..store import files, history, locks
 from ..store.git import CHUNK, Git
 from ..store.hive import Hive
 from ..store.notes import Note
-from ..transport.remote import Remote, RemoteError
+from .remote import Remote, RemoteError
 from .tree import ADVANCE
 from .unpushed import CHECKED
 

@@ -11,18 +11,17 @@ from typing import NamedTuple
 from .. import __version__
 from ..errors import GitError, HiveError, describe
 from ..results import FAILED, REJECTED, SYNCED, SyncResult
-from ..rules import git_messages, layout
-from ..rules.secrets import Secrets
-from ..setup import hooks
-from ..store import files, fleet, history, notes
+from ..secrets.scanner import Secrets
+from ..settings import hooks
+from ..store import files, fleet, git_messages, history, layout, notes
 from ..store.files import Version
 from ..store.history import STARTER, Entry
 from ..store.hive import Hive
 from ..store.locks import sync_lock
-from ..transport.remote import Remote, RemoteError
 from . import preflight, repair
 from .exchange import exchange
 from .merge import merge
+from .remote import Remote, RemoteError
 from .report import SyncReport
 from .snapshot import snapshot
 from .tree import Rewrite, Tree

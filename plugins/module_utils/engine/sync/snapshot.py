@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from .. import progress
-from ..rules import accidents, layout, outgoing, transcripts
-from ..rules.secrets import Found, Secrets
-from ..store import files, history, masking, notes, open_files
+from ..secrets import masking
+from ..secrets.scanner import Found, Secrets
+from ..sessions import transcripts
+from ..store import files, history, layout, notes
 from ..store.files import Version
 from ..store.history import Entry
-from ..store.scan import Scan, scan
-from . import guard, stay_home
+from . import accidents, guard, open_files, outgoing, stay_home
 from .preflight import merge_by_hand
 from .reconcile import load, loader, store
+from .scan import Scan, scan
 from .tree import PATH_ERRORS, Tree, reason_to_hold
 
 

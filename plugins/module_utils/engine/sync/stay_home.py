@@ -9,8 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from ..results import some
-from ..rules import layout
-from ..store import files
+from ..store import files, layout
 from ..store.files import Version
 from ..store.git import pack, unpack
 from ..store.history import Entry

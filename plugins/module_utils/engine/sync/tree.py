@@ -14,17 +14,16 @@ from typing import NamedTuple
 from .. import progress
 from ..errors import HiveError, KilledError
 from ..results import Held, some
-from ..rules import accidents, layout
-from ..store import files, history, open_files
+from ..store import files, history, layout
 from ..store.files import Version
 from ..store.git import blob_id, pack, unpack
 from ..store.history import Change, Entry
 from ..store.hive import Hive
 from ..store.notes import Note
-from ..store.safe_replace import Swaps
-from . import stay_home
+from . import accidents, open_files, stay_home
 from .reconcile import load, reconcile
 from .report import SyncReport
+from .safe_replace import Swaps
 
 Rewrite = Callable[[str, Callable[[bytes | None], bytes | None]], None]
 

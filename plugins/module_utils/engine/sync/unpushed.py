@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..rules import layout, outgoing
-from ..rules.lines import Loader
-from ..rules.secrets import Secrets
-from ..store import credentials, files, history
+from ..secrets import credentials
+from ..secrets.scanner import Secrets
+from ..store import files, history, layout
 from ..store.git import blob_id
 from ..store.history import Entry
 from ..store.hive import Hive
+from ..store.lines import Loader
 from ..store.notes import Note
-from . import guard
+from . import guard, outgoing
 from .reconcile import load, loader
 from .tree import PATH_ERRORS, Tree, reason_to_hold
 

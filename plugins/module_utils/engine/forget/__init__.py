@@ -1,0 +1,1 @@
+"""Forgetting: the rewrite of history on the master, and how every node follows it."""

@@ -1,0 +1,161 @@
+"""Forgetting: the one rewrite of the hive's history, made on the master."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..errors import HiveError
+from ..results import SYNCED, some
+from ..sessions import catalogue
+from ..store import files, fleet, history, layout
+from ..store.history import Entry
+from ..store.hive import Hive
+from ..store.locks import sync_lock
+from ..sync.mirror import clean_mirror
+from ..sync.remote import Remote
+from ..sync.run import Request, sync
+from ..sync.scan import scan
+from . import forgettings
+from .follow import local_refs
+from .forgettings import COMMITS, FINGERPRINTS, Forgettings
+from .forgotten import spellings
+from .replace_history import fetch_refs, purge_later, replace_history
+from .rewrite import Rewriter
+from .target import Target
+
+OLDEST_ENGINE = "1.1.0"
+LISTED = 20
+
+
+class Forgetting(NamedTuple):
+    """`removed` files go whole, `edited` ones lose a part. `unmatched` are lines of the text file.
+
+    `record` is the file that a new forgetting is recorded in. `mirror` says why the mirror is not done.
+    """
+
+    done: bool
+    removed: tuple[str, ...]
+    edited: tuple[str, ...]
+    messages: int
+    unmatched: tuple[int, ...]
+    record: str = ""
+    mirror: str = ""
+    warnings: tuple[str, ...] = ()
+
+
+def forget(
+    hive: Hive, choose: Callable[[], Target], *, confirm: Callable[[Forgetting], bool] | None = None
+) -> Forgetting:
+    """`choose` runs once the hive is up to date. Without `confirm`, nobody is asked."""
+    remote = _remote(hive)
+    _sync(hive)
+    job = _Job(hive, choose())
+    if confirm and not confirm(plan := job.survey(remote)):
+        return plan
+    job.rewriter.rewrite(list(fetch_refs(remote).values()))  # the long part needs no lock
+    with sync_lock(hive, 3 * hive.settings.timeout):
+        purge_later(hive, remote.path)
+        forgettings.note(hive, names=[])  # a rerun finishes whatever an earlier run left
+        replace_history(remote, job.rewriter, job.with_record)
+        remote.fetch()  # or the sync would purge the new objects as unreachable, and fetch them again
+    warnings = _sync(hive)
+    if forgettings.FOLLOWED.read(hive).remotes:
+        raise HiveError(f"the history is rewritten, but {' '.join(warnings)}")
+    mirror = ""
+    if hive.settings.mirror:
+        if path := Remote(hive, remote.timeout, mirror=True).path:
+            purge_later(hive, path)
+        mirror = clean_mirror(hive)
+    return job.result()._replace(done=True, record=job.record, mirror=mirror, warnings=warnings)
+
+
+def preview(hive: Hive, choose: Callable[[], Target]) -> Forgetting:
+    """What `forget` would remove. It commits nothing, and moves no ref."""
+    remote = _remote(hive)
+    return _Job(hive, choose()).survey(remote)
+
+
+def describe(result: Forgetting) -> str:
+    verb = "Removed" if result.done else "Would remove"
+    rows = [f"{verb} whole: {path}" for path in result.removed[:LISTED]]
+    rows += [f"{verb} text from: {path}" for path in result.edited[:LISTED]]
+    counts = f"{len(result.removed)} whole files, and text from {len(result.edited)} more"
+    rows.append(f"{verb} {counts} and from {result.messages} commit messages, in every version.")
+    if result.unmatched:
+        numbers = some([str(number) for number in result.unmatched], LISTED)
+        rows.append(f"Line {numbers} of the text file is nowhere in the hive's history.")
+    if result.record:
+        rows.append(f"Every other node follows at its next sync. The record is {result.record}.")
+    rows += [f"Warning: {warning}" for warning in result.warnings]
+    rows.append(
+        "Out of reach: a lost laptop or a node that never syncs again, backups, a mirror host's caches, "
+        "and what a model's provider was sent.\nIf a key or password leaked, rotate it."
+    )
+    return "\n".join(rows)
+
+
+def _remote(hive: Hive) -> Remote:
+    remote = Remote(hive, hive.settings.timeout)
+    if not remote.path:
+        raise HiveError("the remote is not on this machine. Run `pi-hive forget` on the master.")
+    return remote
+
+
+def _sync(hive: Hive) -> tuple[str, ...]:
+    result = sync(hive, Request(mirror=False))
+    if result.outcome != SYNCED:
+        raise HiveError(f"the master cannot sync: {result.detail} Fix that, and run this again.")
+    return result.warnings
+
+
+class _Job:
+    def __init__(self, hive: Hive, target: Target) -> None:
+        if old := fleet.behind(fleet.engines(hive), OLDEST_ENGINE):
+            raise HiveError(
+                f"nothing was forgotten, because an older engine would bring it back: {', '.join(old)}. "
+                "Upgrade with site.yml, or remove a node that is gone with playbooks/leave.yml."
+            )
+        self.hive, self.target, self.record = hive, target, ""
+        self.forgotten = target.forgotten()
+        self.rewriter = Rewriter(hive, self.forgotten)
+        # A sub-agent's transcript has its id only in the header, where the rewrite does not look for entries.
+        paths = catalogue.paths(hive) if target.session else []
+        own = (path for path in paths if catalogue.header(hive, path).session == target.session)
+        self.forgotten.learn(((path, files.read(hive.root, path) or b"") for path in own), ())
+
+    def survey(self, remote: Remote) -> Forgetting:
+        hive = self.hive
+        self.rewriter.survey([*fetch_refs(remote).values(), *local_refs(hive).values()])
+        for path in scan(hive, {"GIT_OPTIONAL_LOCKS": "0"}).changed:
+            if found := files.version(hive.root, path):
+                self.rewriter.content(path, found.data)
+        return self.result()
+
+    def result(self) -> Forgetting:
+        rewriter, met = self.rewriter, self.forgotten.texts.met
+        unmatched = tuple(
+            number for number, text in self.target.texts if number and met.isdisjoint(spellings(text))
+        )
+        name = str if self.target.session else self.forgotten.name  # an id is no secret
+        removed, edited = (sorted(map(name, paths)) for paths in (rewriter.removed, rewriter.edited))
+        return Forgetting(False, tuple(removed), tuple(edited), len(rewriter.messages), unmatched)
+
+    def with_record(self, main: str) -> str:
+        """Text that is nowhere in history is recorded too: a node that is off may hold it."""
+        hive, replaced = self.hive, self.rewriter.replaced
+        if not replaced and Forgettings(hive, main).forgotten.covers(self.forgotten):
+            return main
+        name = f"{layout.FORGOTTEN}/{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{os.urandom(2).hex()}"
+        contents = {
+            name + COMMITS: "".join(f"{old} {new}\n" for old, new in replaced.items()).encode(),
+            name + FINGERPRINTS: self.forgotten.record(),
+        }
+        entries = {path: Entry(layout.FILE, hive.blobs.write(data)) for path, data in contents.items()}
+        tree = history.amend(hive.git, main, entries, hive.state_path("index"))
+        self.record = name + FINGERPRINTS
+        return history.commit(
+            hive.git, tree, [main], f"forget: {'a session' if self.target.session else 'a text'}"
+        )

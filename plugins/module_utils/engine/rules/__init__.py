@@ -1,1 +1,0 @@
-"""Plain functions on paths and bytes. Nothing here touches a disk or runs git."""

@@ -1,0 +1,153 @@
+"""The secrets that this node knows by value: those that pi uses now, and the last few that it used."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from ..store import layout
+from ..store.git import blob_id
+from ..store.hive import Hive
+from ..store.notes import Note
+from .scanner import Fingerprint, Secrets, fingerprints
+
+LOGIN, CONFIG, ENVIRONMENT, IN_USE = "login-key", "config-key", "environment-key", "pi-key"
+# A token can be refreshed between pi printing it and the next sync, and cron has no key in its environment.
+RETIRED_KEPT = 64
+# pi's other provider variables all end in _API_KEY.
+_PROVIDER_VARIABLES = (
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_OAUTH_TOKEN",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "COPILOT_GITHUB_TOKEN",
+    "HF_TOKEN",
+)
+
+
+class _Known(NamedTuple):
+    """Fingerprints, newest first, and a hash of the files and variables that were last read for them."""
+
+    known: Sequence[Sequence[Any]] = ()
+    sources: str = ""
+
+
+KNOWN = Note("keys", _Known())
+HANDED_OVER = Note("keys-in-use", _Known())
+_FORMAT_1 = Note("secrets", _Known())
+
+
+def secrets(hive: Hive) -> Secrets:
+    return _secrets(hive, _refreshed(hive, ()))
+
+
+def remember(hive: Hive, old_files: Sequence[bytes] = ()) -> Secrets:
+    """Like `secrets`, and note them for later. `old_files` are credential files found in history."""
+    note = _refreshed(hive, old_files)
+    KNOWN.update(hive, note)
+    return _secrets(hive, note)
+
+
+def learn(hive: Hive, keys: Iterable[str]) -> int:
+    """Note the keys that pi uses, and those in this process's environment. Returns how many there are."""
+    from . import values
+
+    files = _key_files(hive)
+    in_use = {value for key in keys for value in values.of("key", key)}
+    variables = _from_environment(files, _variables(files))
+    current = _marks(in_use - variables, IN_USE) | _marks(variables, ENVIRONMENT)
+    with unsynced_notes_lock(hive):
+        HANDED_OVER.update(hive, _Known(_with_retired(current, _read(HANDED_OVER.read(hive)))))
+    return len(in_use | variables)
+
+
+@contextmanager
+def unsynced_notes_lock(hive: Hive) -> Iterator[None]:
+    """For the notes about secrets that are written outside a sync, and must not wait for one."""
+    os.makedirs(hive.state_dir, mode=0o700, exist_ok=True)
+    with open(hive.state_path("keys-guard"), "wb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def _secrets(hive: Hive, note: _Known) -> Secrets:
+    return Secrets(_read(note) + _read(HANDED_OVER.read(hive)), _allowed(hive))
+
+
+def _allowed(hive: Hive) -> list[str]:
+    """A JSON list. One value, set by hand with `git config`, stands for itself."""
+    text = hive.settings.get("hive.secretAllow")
+    try:
+        allowed = json.loads(text)
+    except ValueError:
+        allowed = None
+    return list(map(str, allowed)) if isinstance(allowed, list) else [text] * bool(text)
+
+
+def _refreshed(hive: Hive, old_files: Sequence[bytes]) -> _Known:
+    note, files = KNOWN.read(hive), _key_files(hive)
+    variables = _variables(files)
+    sources = blob_id(ascii((sorted(files.items()), sorted(variables.items()))).encode())
+    if sources == note.sources and not old_files:
+        return note
+    from . import values
+
+    current = _marks(_from_environment(files, variables), ENVIRONMENT)
+    for name, data in [*files.items(), *(("auth.json", data) for data in old_files)]:
+        is_login = layout.is_credentials(name)
+        current |= _marks(values.in_file(data, credentials=is_login), LOGIN if is_login else CONFIG)
+    before = _read(note)
+    if not note.sources:  # what format 1 took from these files has just been judged afresh
+        present = (value for data in files.values() for _, value in values.strings(data))
+        judged = {mark.digest for mark in _marks(present, "")}
+        before = [mark for mark in _read(_FORMAT_1.read(hive)) if mark.digest not in judged]
+    return _Known(_with_retired(current, before), sources)
+
+
+def _with_retired(current: set[Fingerprint], before: list[Fingerprint]) -> list[Fingerprint]:
+    """Each rule has its own allowance, so that hourly login tokens push no other key out."""
+    retired: dict[str, list[Fingerprint]] = {}
+    for mark in before:
+        if mark not in current:
+            retired.setdefault(mark.rule, []).append(mark)
+    return sorted(current) + [mark for marks in retired.values() for mark in marks[:RETIRED_KEPT]]
+
+
+def _key_files(hive: Hive) -> dict[str, bytes]:
+    found = {}
+    for name in os.listdir(hive.root):
+        path = os.path.join(hive.root, name)
+        if (layout.is_credentials(name) or name in layout.KEYED_CONFIG) and os.path.isfile(path):
+            with open(path, "rb") as file:
+                found[name] = file.read()
+    return found
+
+
+def _variables(files: Mapping[str, bytes]) -> dict[str, str]:
+    """The part of the environment that pi may take a key from."""
+    text = os.fsdecode(b"".join(files.values())).replace("${", "$")
+    return {name: value for name, value in os.environ.items() if _is_provider(name) or f"${name}" in text}
+
+
+def _is_provider(variable: str) -> bool:
+    return variable.endswith("_API_KEY") or variable in _PROVIDER_VARIABLES
+
+
+def _from_environment(files: Mapping[str, bytes], variables: Mapping[str, str]) -> set[str]:
+    from . import values
+
+    direct = (values.of("key", value) for name, value in variables.items() if _is_provider(name))
+    return set().union(*direct, *(values.referenced(data, variables) for data in files.values()))
+
+
+def _read(note: _Known) -> list[Fingerprint]:
+    return [Fingerprint(*fields) for fields in note.known]
+
+
+def _marks(values: Iterable[str], rule: str) -> set[Fingerprint]:
+    return {mark for value in values for mark in fingerprints(value, rule)}

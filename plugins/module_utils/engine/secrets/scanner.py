@@ -1,0 +1,134 @@
+"""Finding secrets in text, by their value or their form, and masking them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ..store import lines
+
+MASK = b"[masked by pi-hive]"
+# Marks what format 1 fingerprinted. It took host names for keys, so a match must also look like a key.
+UNCHECKED = "earlier-key"
+_SMALL = 32 * 1024  # scanning this much is faster than asking git which part of it is new
+_LONGEST = 16 * 1024  # a secret may begin this far before the first new byte
+
+
+class Fingerprint(NamedTuple):
+    """Enough to find a secret again without keeping a second copy of it."""
+
+    start: str
+    length: int
+    digest: str
+    rule: str = UNCHECKED
+
+
+class Found(NamedTuple):
+    """One secret, as the text spells it."""
+
+    start: int
+    end: int
+    rule: str
+    value: bytes
+
+
+def fingerprints(value: str, rule: str) -> set[Fingerprint]:
+    return {Fingerprint(data[:4].hex(), len(data), _digest(data), rule) for data in _spellings(value)}
+
+
+def masked(data: bytes, found: Sequence[Found]) -> bytes:
+    view, starts = memoryview(data), [0, *(each.end for each in found)]
+    ends = [*(each.start for each in found), len(data)]
+    return MASK.join(view[start:end] for start, end in zip(starts, ends, strict=True)) if found else data
+
+
+class Secrets:
+    """`allowed` holds values and rule names that are never masked."""
+
+    def __init__(self, known: Iterable[Fingerprint] = (), allowed: Iterable[str] = ()) -> None:
+        self.allowed = sorted(allowed)
+        self.known = sorted({mark for mark in known if mark.rule not in self.allowed})
+
+    def find(self, data: bytes, earlier: Sequence[lines.Loader] = ()) -> list[Found]:
+        """In order, and not overlapping. Lines that stand in an `earlier` version of the file are skipped."""
+        start, end = 0, len(data)
+        if earlier and end > _SMALL:
+            start, end = lines.changed_span(earlier[0](), data)
+            start, end = max(0, start - _LONGEST), end + _LONGEST
+        found = self._scan(data, start, end)
+        for load in earlier:
+            found = found and _on_new_lines(found, data, load())
+        return found
+
+    def found_in(self, data: bytes) -> bool:
+        return bool(self.find(data))
+
+    def mask(self, data: bytes) -> bytes:
+        return masked(data, self.find(data))
+
+    def _scan(self, data: bytes, start: int, end: int) -> list[Found]:
+        from . import forms
+
+        allowed = [spelling for value in self.allowed for spelling in _spellings(value)]
+        matches = [*forms.find(data, start, end), *self._by_value(data, start, end)]
+        found: list[Found] = []
+        for first, last, rule in sorted(matches, key=lambda match: (match[0], -match[1])):
+            if rule in self.allowed or any(data[first:last] in value for value in allowed):
+                continue
+            if found and first < found[-1].end:
+                first, earlier_end, rule, _ = found.pop()
+                last = max(last, earlier_end)
+            found.append(Found(first, last, rule, data[first:last]))
+        return found
+
+    def _by_value(self, data: bytes, start: int, end: int) -> Iterator[tuple[int, int, str]]:
+        for opening in {mark.start for mark in self.known}:
+            marks = [mark for mark in self.known if mark.start == opening]
+            rules = {
+                mark.digest: mark.rule for mark in sorted(marks, key=lambda mark: mark.rule != UNCHECKED)
+            }
+            lengths = {mark.length for mark in marks}
+            for at in lines.positions(data, bytes.fromhex(opening), start, end):
+                for length in lengths:
+                    rule = rules.get(_digest(data[at : at + length]))
+                    if rule and _is_safe_to_mask(data, at, at + length, rule):
+                        yield at, at + length, rule
+
+
+def _is_safe_to_mask(data: bytes, start: int, end: int, rule: str) -> bool:
+    from . import forms, values
+
+    value, before = data[start:end], data[max(0, start - 3) : start]
+    if rule == UNCHECKED and not values.is_generated(value.decode(errors="replace")):
+        return False
+    if value.isdigit():  # a number in a transcript must stay a number
+        inside = before[-1:].isdigit() or data[end : end + 1].isdigit()
+        return not inside and not before.rstrip().endswith((b'":', b"[", b",", b"."))
+    return not forms.splits_escape(data, start)
+
+
+def _on_new_lines(found: list[Found], data: bytes, old: bytes) -> list[Found]:
+    offset = min(data.rfind(b"\n", 0, found[0].start) + 1, lines.shared_lines(old, data))
+    known = {hash(old[start:end].rstrip()) for start, end in lines.spans(old, offset)}
+    kept, checked, is_new = [], 0, False
+    for each in found:
+        if each.end > checked:
+            checked = data.find(b"\n", each.end) + 1 or len(data)
+            around = lines.spans(data, data.rfind(b"\n", 0, each.start) + 1, checked)
+            is_new = any(hash(data[start:end].rstrip()) not in known for start, end in around)
+        if is_new:
+            kept.append(each)
+    return kept
+
+
+def _spellings(value: str) -> set[bytes]:
+    """The value as it is, as JSON spells it, and as a transcript spells that JSON."""
+    once = json.dumps(value, ensure_ascii=False)[1:-1]
+    twice = json.dumps(once, ensure_ascii=False)[1:-1]
+    return {spelling.encode(errors="replace") for spelling in (value, once, twice)}
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

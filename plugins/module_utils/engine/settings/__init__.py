@@ -1,0 +1,1 @@
+"""pi's settings, which follow from node to node by key."""

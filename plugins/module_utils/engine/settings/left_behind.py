@@ -1,0 +1,59 @@
+"""What the user keeps in and around the agent directory that does not sync."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ..store import files, layout
+from ..store.hive import Hive
+
+OUTSIDE_SKILLS = "~/.agents/skills"
+# Besides pi's node-local files: tools' own files, editors' copies, and what another check names.
+_UNREMARKABLE = (
+    r"\.git|\.DS_Store|\.venv|venv|node_modules|__pycache__|pi-hive-left|AGENTS\.override\.md"
+    r"|.*(~|\.sw[op]|\.tmp|\.bak|\.log\.\d+)"
+)
+
+
+def left_behind(hive: Hive) -> list[str]:
+    """Names at the top of the agent directory, a folder's with a slash; and pi's other folder of skills."""
+    names = [
+        n for n in os.listdir(hive.root) if not layout.is_local(n) and not re.fullmatch(_UNREMARKABLE, n)
+    ]
+    found = []
+    for name in sorted(hive.git.ignored(names)) if names else ():
+        path = os.path.join(hive.root, name)
+        if not os.path.isdir(path):
+            found.append(name)
+        elif _has_content(path):
+            found.append(f"{name}/")
+    skills = os.path.realpath(os.path.expanduser(OUTSIDE_SKILLS))
+    outside = _has_content(skills) and not skills.startswith(hive.root + "/")
+    return [name for name in found if name.rstrip("/") not in _ignored_on_purpose(hive)] + [
+        OUTSIDE_SKILLS
+    ] * outside
+
+
+def describe(name: str) -> tuple[str, str]:
+    """The problem and the remedy."""
+    problem = f"{name} stays on this node."
+    if name == OUTSIDE_SKILLS:
+        return problem, "To share its skills, move them into skills/ in the agent directory."
+    plain = name.rstrip("/")
+    return problem, (
+        f"To share it, add {plain} to hive_sync_extra and rerun site.yml. "
+        f"To keep it here unremarked, add the line /{plain} at the end of .gitignore."
+    )
+
+
+def _has_content(folder: str) -> bool:
+    try:
+        return bool(os.listdir(folder))
+    except OSError:
+        return False
+
+
+def _ignored_on_purpose(hive: Hive) -> set[str]:
+    own = files.text(hive.root, ".gitignore").partition(layout.BLOCK_END)[2]
+    return {line.strip().strip("/") for line in own.splitlines()}

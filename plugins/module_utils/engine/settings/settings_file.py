@@ -1,0 +1,96 @@
+"""Reading pi's settings.json, and changing it under pi's own lock."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from ..errors import BusyError, HiveError
+from ..store.hive import Hive
+from . import rules
+from .rules import Document
+
+NAME = "settings.json"
+STALE_SECONDS = 10  # pi's own limit: an older lock belongs to a process that died
+
+
+class UnusableError(HiveError):
+    """A settings file cannot be read, or cannot be written."""
+
+
+def content(hive: Hive, name: str = NAME) -> bytes:
+    """Empty if there is no such file. A link is followed, as pi follows it."""
+    path = os.path.join(hive.root, name)
+    if not os.path.lexists(path):
+        return b""
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            return file.read(rules.MAX_BYTES + 1) or b""
+    except OSError as error:
+        raise UnusableError(f"{name} cannot be read: {error.strerror}") from None
+
+
+def read(hive: Hive, name: str = NAME) -> Document:
+    try:
+        return rules.parse(content(hive, name))
+    except ValueError as error:
+        raise UnusableError(f"{name} cannot be read: {error}") from None
+
+
+def in_force(hive: Hive) -> Document:
+    """What pi goes by: a file that it cannot read counts as empty."""
+    try:
+        return read(hive)
+    except UnusableError:
+        return {}
+
+
+def require_writable(hive: Hive) -> None:
+    """Root may write anywhere, so the mode is asked too."""
+    path = os.path.realpath(os.path.join(hive.root, NAME))
+    if os.path.exists(path) and not (os.stat(path).st_mode & 0o200 and os.access(path, os.W_OK)):
+        raise UnusableError(f"{NAME} is read-only")
+
+
+def edit(hive: Hive, change: Callable[[Document], None]) -> None:
+    """The caller holds the sync lock. The file is replaced whole, so a kill cannot leave half of it."""
+    with locked(hive):
+        document = read(hive)
+        before = rules.dump(document)
+        change(document)
+        if (after := rules.dump(document)) == before:
+            return
+        require_writable(hive)
+        link = os.path.join(hive.root, NAME)
+        path = os.path.realpath(link)
+        scratch = hive.state_path("settings.new") if path == link else f"{path}.pi-hive"
+        with open(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            with suppress(FileNotFoundError):
+                os.fchmod(file.fileno(), os.stat(path).st_mode & 0o777)
+            file.write(after)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(scratch, path)
+
+
+@contextmanager
+def locked(hive: Hive) -> Iterator[None]:
+    """pi waits only 0.2 s for this lock, and then starts with no settings. So hold it briefly."""
+    lock, deadline = os.path.join(hive.root, f"{NAME}.lock"), time.monotonic() + STALE_SECONDS + 1
+    while True:
+        with suppress(FileExistsError):
+            os.mkdir(lock)
+            break
+        if time.monotonic() > deadline:
+            raise BusyError(f"pi keeps {NAME} locked")
+        with suppress(FileNotFoundError):
+            if abs(time.time() - os.stat(lock).st_mtime) > STALE_SECONDS:
+                os.rmdir(lock)
+        time.sleep(0.02)
+    try:
+        yield
+    finally:
+        with suppress(FileNotFoundError):
+            os.rmdir(lock)

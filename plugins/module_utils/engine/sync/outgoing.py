@@ -1,0 +1,49 @@
+"""What a file's content must be like to leave this node.
+
+`earlier` gives committed versions of the file. What stands in one of them has been judged already.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from ..markdown import markers
+from ..secrets.scanner import Found, Secrets, masked
+from ..sessions import transcripts
+from ..store import layout, lines
+
+
+def tidy(
+    path: str, data: bytes, secrets: Secrets, earlier: Sequence[lines.Loader] = ()
+) -> tuple[bytes, list[Found]]:
+    """Transcripts and memory must keep flowing, so they are fixed where another file would be held.
+
+    Also returns what was masked.
+    """
+    if not _is_tidied(path, data):
+        return data, []
+    if layout.is_transcript(path):
+        data = transcripts.finish(markers.strip(data))
+        whole = data.rfind(b"\n")  # an unfinished line stays here, and may end in half a secret
+    else:
+        data = markers.strip(lines.clean(data), earlier)
+        whole = len(data)
+    found = [each for each in secrets.find(data, earlier) if each.end <= whole]
+    return masked(data, found), found
+
+
+def objection(
+    path: str, data: bytes, secrets: Secrets, earlier: Sequence[lines.Loader] = (), *, tidied: bool = False
+) -> str:
+    """Why the content may not leave, with the remedy; empty if it may. `tidied` saves a second scan."""
+    clean = tidied and _is_tidied(path, data)
+    if found := secrets.find(os.fsencode(path)) or (not clean and secrets.find(data, earlier)):
+        return f"it holds a credential (rule: {found[0].rule}); take that out, or add it to hive_secret_allow"
+    if not clean and lines.is_text(data) and markers.present(data, earlier):
+        return "it holds conflict markers; finish that merge"
+    return ""
+
+
+def _is_tidied(path: str, data: bytes) -> bool:
+    return layout.is_transcript(path) or (layout.is_memory(path) and lines.is_text(data))
