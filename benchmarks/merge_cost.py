@@ -13,8 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from pi_hive.markdown import sections
-from pi_hive.store import lines
+from pi_hive.markdown import alignment, sections
 
 from benchmarks.timing import row, table, verdict
 from tests.support.hive import Node, Sandbox
@@ -87,7 +86,7 @@ def main() -> None:
     parser.add_argument("--megabytes", type=int, default=300)
     megabytes = parser.parse_args().megabytes
     table("Memory merge", "2,000 lines, ms", "20,000 lines, ms", "Ratio", "Target")
-    for kind, merge in (("Markdown", sections.merge), ("Lines", lines.merge)):
+    for kind, merge in (("Markdown", sections.merge), ("Lines", alignment.merge_lines)):
         for shape in SHAPES:
             # In a new process, as a sync is. The heap that earlier rows leave slows only the large merges.
             with ProcessPoolExecutor(1) as process:

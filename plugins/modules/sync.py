@@ -160,7 +160,7 @@ def work(params: Params, changes: Changes) -> Result:
     staying, named = left_behind(hive), NAMED.read(hive).names
     unshared = [name for name in staying if name not in named]
     if params["name_unshared"]:
-        warnings += [f"{hive.settings.node}: {' '.join(describe(name))}" for name in unshared]
+        warnings += [f"{hive.config.node}: {' '.join(describe(name))}" for name in unshared]
         NAMED.update(hive, Named(staying))
     return {**plain(result), "unshared": unshared, "warnings": warnings}
 

@@ -8,7 +8,7 @@ import random
 import subprocess
 
 import pytest
-from pi_hive.doctor.history import secrets_in_history
+from pi_hive.doctor.tree import secrets_in_history
 from pi_hive.forget import replace_history
 from pi_hive.store import fleet
 from pi_hive.store.hive import Hive

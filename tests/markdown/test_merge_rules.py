@@ -2,7 +2,7 @@
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pi_hive.markdown import diary, markers, working_memory
+from pi_hive.markdown import alignment, diary, markers, working_memory
 from pi_hive.sessions import transcripts
 from pi_hive.store import lines
 
@@ -16,7 +16,7 @@ texts = st.lists(st.sampled_from([b"a\n", b"b\n", b"## c\n", b"\n", b"---\n"]), 
 @quick
 @given(facts, facts, facts)
 def test_line_union_agrees_with_set_arithmetic(base, ours, theirs):
-    merged = lines.merge(*(b"".join(side) for side in (base, ours, theirs)))
+    merged = alignment.merge_lines(*(b"".join(side) for side in (base, ours, theirs)))
     deleted = set(base) - (set(ours) & set(theirs))
     assert sorted(lines.split(merged)) == sorted((set(ours) | set(theirs)) - deleted)
 
@@ -28,7 +28,7 @@ def test_a_change_on_one_side_or_both_alike_gives_that_change(base, changed):
         return sorted(line for line in lines.split(data) if not lines.is_layout(line))
 
     for sides in ((base, changed), (changed, base), (changed, changed)):
-        assert words(lines.merge(base, *sides)) == words(changed)
+        assert words(alignment.merge_lines(base, *sides)) == words(changed)
 
 
 @quick
@@ -40,7 +40,7 @@ def test_diary_additions_stay_whole(base, mine, other):
 
 
 def test_new_sections_keep_their_own_lines():
-    merged = lines.merge(b"# Facts\n", b"# Facts\n\n## A\n\n- a\n", b"# Facts\n\n## B\n\n- b\n")
+    merged = alignment.merge_lines(b"# Facts\n", b"# Facts\n\n## A\n\n- a\n", b"# Facts\n\n## B\n\n- b\n")
     assert merged == b"# Facts\n\n## B\n\n- b\n\n## A\n\n- a\n"
 
 

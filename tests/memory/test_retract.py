@@ -6,7 +6,7 @@ import pytest
 from pi_hive.doctor import memory as checks
 from pi_hive.markdown import semantic
 from pi_hive.memory import checkpoint_prompt
-from pi_hive.ops.restore import restore
+from pi_hive.ops.history import restore
 from pi_hive.sessions.messages import Passage
 
 from tests.memory.sessions import SEMANTIC, close, close_here, hive_of, run

@@ -9,7 +9,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from pi_hive.doctor.setup import pi_setup
+from pi_hive.doctor.tree import pi_setup
 from pi_hive.extensions import trial
 from pi_hive.settings import hooks, state
 from pi_hive.store.hive import Hive

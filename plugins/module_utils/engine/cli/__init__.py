@@ -1,1 +1,1 @@
-"""The command line: one module a command, each with `arguments` and `run`."""
+"""The command line. Each command has `NAME_arguments` and `run_NAME`, in the module of its subject."""

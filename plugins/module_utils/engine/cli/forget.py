@@ -13,7 +13,7 @@ from ..store.hive import Hive
 from .reply import Reply
 
 
-def arguments(parser: ArgumentParser) -> None:
+def forget_arguments(parser: ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument(
         "--session", metavar="ID", help="this session, with its episodic lines and diary entries"
@@ -26,7 +26,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.epilog = "Run it on the master. It cannot be undone."
 
 
-def run(options: Namespace) -> Reply:
+def run_forget(options: Namespace) -> Reply:
     if options.bare:
         serve(options.bare, sys.stdin.buffer.read())
         return Reply({}, "")

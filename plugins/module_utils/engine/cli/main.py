@@ -17,26 +17,27 @@ from ..results import plain
 from ..store.hive import Hive
 from .reply import Reply, append_to_log
 
+# The module that has each command, and what the command does.
 COMMANDS = {
-    "sync": "commit, exchange with the remote and update the tree",
-    "load": "sync, then print the memory that a session starts from",
-    "close": "write a session's memory, commit and sync",
-    "checkpoint": "distil this node's new activity into memory",
-    "tidy": "show, then make, a tidy of semantic memory",
-    "sessions": "list the sessions of every node, newest first",
-    "continue": "sync, then carry on a session from any node in pi",
-    "recall": "search memory and transcripts",
-    "show": "print one transcript",
-    "status": "say where this node stands",
-    "doctor": "say what is wrong and how to fix it",
-    "resolve": "list open conflicts, or settle one",
-    "log": "say who changed what",
-    "restore": "bring back an earlier version of a file or folder",
-    "forget": "remove a session or a text from the hive and its history",
-    "settings": "show where this node's pi settings differ, and take or share a value",
-    "keys": "learn the keys that pi uses, from standard input, so that sync masks them",
-    "peek": "ask whether the remote has anything that this node lacks",
-    "upkeep": "repack the repo, and the remote where it is on this machine",
+    "sync": ("sync", "commit, exchange with the remote and update the tree"),
+    "load": ("memory", "sync, then print the memory that a session starts from"),
+    "close": ("memory", "write a session's memory, commit and sync"),
+    "checkpoint": ("memory", "distil this node's new activity into memory"),
+    "tidy": ("memory", "show, then make, a tidy of semantic memory"),
+    "sessions": ("sessions", "list the sessions of every node, newest first"),
+    "continue": ("sessions", "sync, then carry on a session from any node in pi"),
+    "recall": ("recall", "search memory and transcripts"),
+    "show": ("recall", "print one transcript"),
+    "status": ("status", "say where this node stands"),
+    "doctor": ("status", "say what is wrong and how to fix it"),
+    "resolve": ("history", "list open conflicts, or settle one"),
+    "log": ("history", "say who changed what"),
+    "restore": ("history", "bring back an earlier version of a file or folder"),
+    "forget": ("forget", "remove a session or a text from the hive and its history"),
+    "settings": ("settings", "show where this node's pi settings differ, and take or share a value"),
+    "keys": ("sync", "learn the keys that pi uses, from standard input, so that sync masks them"),
+    "peek": ("sync", "ask whether the remote has anything that this node lacks"),
+    "upkeep": ("sync", "repack the repo, and the remote where it is on this machine"),
 }
 
 
@@ -74,14 +75,14 @@ def _parse(words: list[str]) -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     named = [name for name in COMMANDS if name in words]  # preparing every command would slow each
     for name in named if named and not wants_help else COMMANDS:
-        about = COMMANDS[name]
+        subject, about = COMMANDS[name]
         command = commands.add_parser(
             name, help=about, description=about, parents=[shared], formatter_class=style
         )
         if name in named:
-            module = importlib.import_module(f".{name}", __package__)
-            module.arguments(command)
-            command.set_defaults(run=module.run)
+            module = importlib.import_module(f".{subject}", __package__)
+            getattr(module, f"{name}_arguments")(command)
+            command.set_defaults(run=getattr(module, f"run_{name}"))
     directory = os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
     return parser.parse_args(
         words, argparse.Namespace(dir=directory, json=False, cron=False, pi_args=pi_args)

@@ -1,19 +1,19 @@
-"""`pi-hive recall`."""
+"""The commands that search and read the past: recall and show."""
 
 from __future__ import annotations
 
-import argparse
 import os
 import sys
+from argparse import ArgumentParser, Namespace
 
 from ..search import filters
-from ..search.recall import Hit, Recalled, recall
+from ..search.recall import Hit, Recalled, Transcript, recall, show
 from ..store import layout
 from ..store.hive import Hive
 from .reply import Reply
 
 
-def arguments(parser: argparse.ArgumentParser) -> None:
+def recall_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "words", nargs="+", metavar="WORD", help="keywords, an exact text or a whole question"
     )
@@ -27,17 +27,17 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(options: argparse.Namespace) -> Reply:
+def run_recall(options: Namespace) -> Reply:
     wanted = filters.from_options(options)
     result = recall(Hive(options.dir), options.words, options.limit, wanted, options.asked_in, _report)
-    return Reply(result, _text(result))
+    return Reply(result, _hits_text(result))
 
 
 def _report(progress: str) -> None:
     print(f"pi-hive: {progress}", file=sys.stderr)
 
 
-def _text(result: Recalled) -> str:
+def _hits_text(result: Recalled) -> str:
     if not result.hits:
         return "Nothing in memory or the transcripts matches."
     more = f"The best {len(result.hits)} of {result.total}; --limit gives more. "
@@ -53,3 +53,22 @@ def _hit(hit: Hit, words: int) -> str:
     heading = " | ".join(field or "-" for field in (hit.date, hit.node, hit.session, source))
     partial = f" | {hit.matched} of {words} words" if hit.matched < words else ""
     return f"{heading}{partial}\n    {hit.snippet}"
+
+
+def show_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="a session id, or the start of one that no other shares")
+
+
+def run_show(options: Namespace) -> Reply:
+    result = show(Hive(options.dir), options.id)
+    count = len(result.damaged_lines)
+    problem = (
+        f"skipped {count} line(s) that are not JSON, from line {result.damaged_lines[0]}." if count else ""
+    )
+    return Reply(result, _transcript_text(result), problem=problem)
+
+
+def _transcript_text(result: Transcript) -> str:
+    folder = result.cwd or "an unknown folder"
+    heading = f"Session {result.session} on {result.node}, in {folder}\n{result.path}\nTimes are UTC."
+    return "\n\n".join((heading, *(f"[{each.time}] {each.role}:\n{each.text}" for each in result.passages)))

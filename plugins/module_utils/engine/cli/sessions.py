@@ -1,26 +1,37 @@
-"""`pi-hive sessions`."""
+"""The commands that list a session and carry it on: sessions and continue."""
 
 from __future__ import annotations
 
+import os
+import shutil
+import signal
+import sys
 from argparse import ArgumentParser, Namespace
 from itertools import islice, takewhile
+from typing import NamedTuple, NoReturn
 
+from ..errors import HiveError, UsageError
+from ..results import SYNCED
 from ..search import filters
 from ..sessions import catalogue
+from ..sessions.folders import Folders
+from ..store import layout
 from ..store.hive import Hive
 from .reply import Reply
 
 SHOWN = 50
+SYNC_SECONDS = 10
+HANDOVER = "PI_HIVE_SESSION"  # the extension opens this transcript in pi's current folder
 
 
-def arguments(parser: ArgumentParser) -> None:
+def sessions_arguments(parser: ArgumentParser) -> None:
     filters.add_arguments(parser)
     parser.add_argument(
         "--limit", type=int, metavar="N", help=f"how many (default: {SHOWN}; all with --json)"
     )
 
 
-def run(options: Namespace) -> Reply:
+def run_sessions(options: Namespace) -> Reply:
     wanted, hive = filters.from_options(options), Hive(options.dir)
     paths = catalogue.paths(hive)
     if wanted.project:
@@ -34,11 +45,11 @@ def run(options: Namespace) -> Reply:
     found = list(islice(matching, min(limit, len(paths))))
     more = next(matching, None) is not None
     footer = [f"The newest {len(found)}; --limit gives more."] * more
-    text = "\n".join([*map(_text, found), *footer]) or "No session matches."
+    text = "\n".join([*map(_session_text, found), *footer]) or "No session matches."
     return Reply({"sessions": found, "more": more}, text)
 
 
-def _text(each: catalogue.Session) -> str:
+def _session_text(each: catalogue.Session) -> str:
     fields = (
         f"{each.date} UTC",
         each.node,
@@ -47,3 +58,89 @@ def _text(each: catalogue.Session) -> str:
         "closed" if each.closed else "open",
     )
     return f"{' | '.join(fields)}\n    {each.title}".rstrip()
+
+
+class Found(NamedTuple):
+    """`cwd` is the folder where the session began, and `folder` the one where it goes on here."""
+
+    session: str
+    path: str
+    cwd: str
+    folder: str
+
+
+def continue_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "id", nargs="?", metavar="ID", help="a session id or its start (default: the newest for this folder)"
+    )
+    parser.add_argument("--no-sync", action="store_true", help="go by what this node has already")
+    parser.add_argument("--dry-run", action="store_true", help="name the session and its folder; run no pi")
+    parser.epilog = "Whatever follows -- goes to pi."
+
+
+def run_continue(options: Namespace) -> Reply:
+    hive = Hive(options.dir)
+    if not options.no_sync:
+        _sync(hive)
+    found = _find(hive, options.id)
+    if not options.dry_run:
+        _run_pi(hive, found, options.pi_args)
+    return Reply(found, f"Session {found.session} would go on in {found.folder}.")
+
+
+def _sync(hive: Hive) -> None:
+    """A failure is only a warning: the copy on this node is still worth continuing."""
+    from ..sync.run import Request, sync
+
+    try:
+        result = sync(hive, Request(timeout=SYNC_SECONDS, mirror=False, wait=False))
+    except (HiveError, OSError) as error:
+        _warn(f"sync failed, so this session may be behind: {error}")
+        return
+    for warning in result.warnings:
+        _warn(warning)
+    if result.outcome != SYNCED:
+        _warn(f"{result.outcome}, so this session may be behind: {result.detail}")
+
+
+def _find(hive: Hive, wanted: str | None) -> Found:
+    folders, here = Folders(hive), os.getcwd()
+    if wanted is None:
+        if not (newest := folders.newest_in(here)):
+            raise HiveError(f"no node has a session for {here}. `pi-hive sessions` lists the others.")
+        return Found(newest.session, os.path.join(hive.root, newest.path), newest.cwd, here)
+    if not wanted or not (path := catalogue.transcript(hive, wanted)):
+        raise UsageError(f"no session has the id {wanted!r}. `pi-hive sessions` lists them.")
+    session, cwd = catalogue.header(hive, path)
+    if not cwd:
+        raise HiveError(f"{path} has lost its header, so pi cannot open it. Try `pi-hive restore`.")
+    folder = next((each for each in folders.of(path) if os.path.isdir(each) and os.access(each, os.X_OK)), "")
+    if not folder:
+        _warn(f"this node has no folder for {cwd}, so the session goes on in {here}.")
+    return Found(session, os.path.join(hive.root, path), cwd, folder or here)
+
+
+def _run_pi(hive: Hive, found: Found, words: list[str]) -> NoReturn:
+    env = {**os.environ, "PI_CODING_AGENT_DIR": hive.root, "PWD": found.folder}
+    if not (program := shutil.which("pi")):
+        program = hive.config.get("hive.pi") or "pi"
+        env["PATH"] = os.pathsep.join(filter(None, (hive.config.get("hive.path"), env.get("PATH"))))
+    extension = os.path.join(hive.root, layout.EXTENSION)
+    if found.folder == found.cwd:
+        opening = ["--session", found.path]
+    elif os.path.exists(extension):  # pi alone opens a session only in its recorded folder
+        opening, env[HANDOVER] = ["--extension", extension], found.path
+    else:
+        _warn(f"{layout.EXTENSION} is missing, so this is a copy with a new id. Rerun site.yml.")
+        opening = ["--fork", found.path]
+    program = os.path.abspath(program) if os.sep in program else program
+    os.chdir(found.folder)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would hand that on
+    try:
+        os.execvpe(program, [program, *opening, *words], env)
+    except OSError as error:
+        raise HiveError(f"cannot run {program}: {error.strerror}. Install pi, or put it on PATH.") from None
+
+
+def _warn(text: str) -> None:
+    print(f"pi-hive: {text}", file=sys.stderr)

@@ -16,7 +16,7 @@ from .reply import Reply
 from .sync import after_sync
 
 
-def arguments(parser: ArgumentParser) -> None:
+def settings_arguments(parser: ArgumentParser) -> None:
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--take", nargs="+", metavar="KEY", help="use the hive's value on this node")
     choice.add_argument("--share", nargs="+", metavar="KEY", help="give this node's value to the hive")
@@ -24,11 +24,11 @@ def arguments(parser: ArgumentParser) -> None:
     choice.add_argument("--check-if-due", action="store_true", help=SUPPRESS)
 
 
-def run(options: Namespace) -> Reply:
+def run_settings(options: Namespace) -> Reply:
     hive = Hive(options.dir)
     if options.take or options.share:
         sync(hive)  # so that the choice is between today's values
-        with sync_lock(hive, hive.settings.timeout):
+        with sync_lock(hive, hive.config.timeout):
             settle(hive, options.take or options.share, take=bool(options.take))
         result = sync(hive)
         return after_sync(result, result)

@@ -1,9 +1,10 @@
-"""`pi-hive status`."""
+"""The commands that say how this node is: status and doctor."""
 
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
+from ..errors import EXIT_FAILED
 from ..ops.status import Job, Status, status
 from ..secrets import masking
 from ..settings.hooks import URGENT
@@ -12,11 +13,11 @@ from .reply import Reply
 from .settings import describe
 
 
-def arguments(parser: ArgumentParser) -> None:
+def status_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--local", action="store_true", help="go by the last sync; do not ask the remote")
 
 
-def run(options: Namespace) -> Reply:
+def run_status(options: Namespace) -> Reply:
     found = status(Hive(options.dir), ask=not options.local)
     return Reply(found, _text(found))
 
@@ -50,3 +51,18 @@ def _text(found: Status) -> str:
 
 def _job(job: Job | None) -> str:
     return f"{job.outcome} since {job.since}; last good: {job.last_good or 'never'}" if job else ""
+
+
+def doctor_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--history", action="store_true", help="also search all history for secrets (slow)")
+    parser.epilog = "Changes no file, and exits 1 if it finds anything."
+
+
+def run_doctor(options: Namespace) -> Reply:
+    from ..doctor.run import diagnose
+    from ..doctor.tree import secrets_in_history
+
+    hive = Hive(options.dir)
+    findings = (*diagnose(hive), *(secrets_in_history(hive) if options.history else ()))
+    text = "\n".join(f"{each.name}: {each.problem}\n    Remedy: {each.remedy}" for each in findings)
+    return Reply({"findings": findings}, text or "No problems found.", EXIT_FAILED if findings else 0)

@@ -1,25 +1,33 @@
-"""`pi-hive sync`."""
+"""The commands that keep a node in step: sync, peek, keys and upkeep."""
 
 from __future__ import annotations
 
+import json
+import os
+import sys
 from argparse import ArgumentParser, Namespace
+from typing import NamedTuple
 
 from ..errors import UsageError
 from ..results import SYNCED, SyncResult
+from ..secrets import credentials
 from ..store.hive import Hive
+from ..sync.remote import Remote, RemoteError
 from ..sync.run import Request, sync
 from .reply import Reply
 
+MOST_BYTES = 1024 * 1024
 
-def arguments(parser: ArgumentParser) -> None:
+
+def sync_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--allow-deletes", action="store_true", help="let a guarded deletion or wipe spread")
     parser.add_argument("--no-wait", action="store_true", help="check new extensions in the background")
     parser.add_argument("--from-mirror", action="store_true", help="first take in what the mirror holds")
 
 
-def run(options: Namespace) -> Reply:
+def run_sync(options: Namespace) -> Reply:
     hive = Hive(options.dir)
-    if options.from_mirror and not hive.settings.mirror:
+    if options.from_mirror and not hive.config.mirror:
         raise UsageError(
             "this node has no mirror. Set hive_mirror, rerun site.yml, and run this on the master."
         )
@@ -55,3 +63,59 @@ def problem(result: SyncResult) -> str:
         if result.outcome == SYNCED
         else f"{result.detail}\nYour work is committed here; a later sync sends it."
     )
+
+
+class Peeked(NamedTuple):
+    """`outcome` is SYNCED if the remote answered, whether or not this node is `behind`."""
+
+    outcome: str
+    behind: bool
+
+
+def peek_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--timeout",
+        type=int,
+        choices=range(1, 3601),
+        metavar="SECONDS",
+        help="how long to wait for a silent remote (default: hive.timeout)",
+    )
+
+
+def run_peek(options: Namespace) -> Reply:
+    hive = Hive(options.dir)
+    try:
+        theirs = Remote(hive, options.timeout or hive.config.timeout).peek()
+    except RemoteError as error:
+        return Reply(Peeked(error.outcome, False), "", error.exit_code, str(error))
+    behind = theirs is not None and not hive.git.succeeds("merge-base", "--is-ancestor", theirs, "HEAD")
+    text = "The remote has news; `pi-hive sync` fetches it." if behind else "Nothing new on the remote."
+    return Reply(Peeked(SYNCED, behind), text)
+
+
+def keys_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "Standard input is a JSON list of strings. Only their fingerprints are kept."
+
+
+def run_keys(options: Namespace) -> Reply:
+    hive = Hive(options.dir)
+    try:
+        keys = json.loads(sys.stdin.buffer.read(MOST_BYTES))
+    except (ValueError, RecursionError):
+        keys = None
+    if not isinstance(keys, list) or not all(isinstance(key, str) for key in keys):
+        raise UsageError('standard input must be a JSON list of strings, of 1 MB at most: ["KEY", ...].')
+    count = credentials.learn(hive, keys)
+    return Reply({"keys": count}, f"Noted {count} {'key' if count == 1 else 'keys'} to mask.")
+
+
+def upkeep_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--bare", metavar="PATH", help="look after this bare repo only")
+
+
+def run_upkeep(options: Namespace) -> Reply:
+    from ..ops.upkeep import upkeep, upkeep_bare
+
+    done = [upkeep_bare(os.path.realpath(options.bare))] if options.bare else upkeep(Hive(options.dir))
+    lines = (f"{repo.path}: {repo.before / 2**20:.1f} MB, now {repo.after / 2**20:.1f} MB" for repo in done)
+    return Reply({"repos": done}, "\n".join(lines))

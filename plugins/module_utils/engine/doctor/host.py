@@ -25,7 +25,7 @@ PI_TIMEOUT = 30
 
 
 def cron(hive: Hive) -> Iterator[Finding]:
-    sandbox = hive.settings.get("hive.crontab")
+    sandbox = hive.config.get("hive.crontab")
     crontab = read(Path(sandbox)) if sandbox else schedule.read_crontab()
     jobs = ("sync", "upkeep", *(("checkpoint",) if _checkpoints(hive) else ()))
     missing = [
@@ -55,7 +55,7 @@ def clock(hive: Hive) -> Iterator[Finding]:
 
 def disk(hive: Hive) -> Iterator[Finding]:
     folders = [
-        path for path in (hive.settings.origin, hive.root) if os.path.isabs(path) and os.path.isdir(path)
+        path for path in (hive.config.origin, hive.root) if os.path.isabs(path) and os.path.isdir(path)
     ]
     for path in {os.stat(path).st_dev: path for path in folders}.values():
         if (free := shutil.disk_usage(path).free // 2**20) < MIN_FREE_MB:
@@ -65,9 +65,9 @@ def disk(hive: Hive) -> Iterator[Finding]:
 
 def pi(hive: Hive) -> Iterator[Finding]:
     """pi lists only the models that it has credentials for. A sandbox installs no pi."""
-    if not _checkpoints(hive) or (hive.settings.get("hive.crontab") and not hive.settings.get("hive.pi")):
+    if not _checkpoints(hive) or (hive.config.get("hive.crontab") and not hive.config.get("hive.pi")):
         return
-    model = re.sub(r":(off|minimal|low|medium|x?high|max)$", "", hive.settings.get("hive.checkpointModel"))
+    model = re.sub(r":(off|minimal|low|medium|x?high|max)$", "", hive.config.get("hive.checkpointModel"))
     try:
         listing = headless.run(hive, "--list-models", *filter(None, [model]), timeout=PI_TIMEOUT, bare=True)
     except HiveError as error:
@@ -85,7 +85,7 @@ def pi(hive: Hive) -> Iterator[Finding]:
 
 
 def _checkpoints(hive: Hive) -> bool:
-    return hive.settings.get("hive.checkpoint") == "true"
+    return hive.config.get("hive.checkpoint") == "true"
 
 
 def _minutes_silent(hive: Hive) -> int:
@@ -93,4 +93,4 @@ def _minutes_silent(hive: Hive) -> int:
     log = hive.state_path("log")
     last = os.path.getmtime(log if os.path.exists(log) else os.path.join(hive.git_dir, "config"))
     minutes = int(time.time() - last) // 60
-    return minutes if minutes > MISSED_TICKS * int(hive.settings.get("hive.syncMinutes") or 5) else 0
+    return minutes if minutes > MISSED_TICKS * int(hive.config.get("hive.syncMinutes") or 5) else 0

@@ -1,4 +1,4 @@
-"""Doctor's checks of the way to the remote."""
+"""Doctor's checks of the way to the remote and to the mirror."""
 
 from __future__ import annotations
 
@@ -9,19 +9,20 @@ from collections.abc import Iterator
 
 from ..errors import HiveError
 from ..provision.repository import BARE_SETTINGS
-from ..store import git_messages
-from ..store.config import Settings
-from ..store.hive import Hive
+from ..sessions import catalogue
+from ..store import git_messages, history, layout, notes
+from ..store.hive import Config, Hive
 from ..sync import tailscale
 from ..sync.remote import prove
 from .findings import RERUN, Finding
 
 EXPIRY_WARNING_DAYS = 14
 DAY = 24 * 3600
+USUAL_LIMIT_MB = 100  # GitHub's
 
 
 def tailnet(hive: Hive) -> Iterator[Finding]:
-    state = tailscale.state() if hive.settings.transport.startswith("tailscale") else None
+    state = tailscale.state() if hive.config.transport.startswith("tailscale") else None
     if state and state.trouble:
         problem, _, remedy = state.trouble.partition(". ")
         yield Finding("tailscale", f"{problem}.", remedy)
@@ -32,7 +33,7 @@ def tailnet(hive: Hive) -> Iterator[Finding]:
 
 
 def keys(hive: Hive) -> Iterator[Finding]:
-    options = dict(word.partition("=")[::2] for word in shlex.split(hive.settings.get("core.sshCommand")))
+    options = dict(word.partition("=")[::2] for word in shlex.split(hive.config.get("core.sshCommand")))
     key, pinned = (
         options.get(name, "").strip('"').replace("%%", "%") for name in ("IdentityFile", "UserKnownHostsFile")
     )
@@ -60,10 +61,38 @@ def remote(hive: Hive) -> Iterator[Finding]:
 
 def remote_guards(hive: Hive) -> Iterator[Finding]:
     """Only where the remote is on this machine and readable."""
-    path = hive.settings.origin
+    path = hive.config.origin
     if os.path.isabs(path) and os.access(os.path.join(path, "config"), os.R_OK):
-        settings = Settings(path)
+        config = Config(path)
         guards = (name for name in BARE_SETTINGS if name.startswith("receive.deny"))
-        if off := [name for name in guards if settings.get(name) != "true"]:
+        if off := [name for name in guards if config.get(name) != "true"]:
             problem = f"{path} would let a node destroy history: {' and '.join(off)} should be true."
             yield Finding("remote-guards", problem, RERUN)
+
+
+def pushes(hive: Hive) -> Iterator[Finding]:
+    note = notes.MIRROR.read(hive)
+    if not hive.config.mirror or not note.failures:
+        return
+    problem = f"The last push to the mirror failed: {' '.join(note.detail.split())}"
+    size, path = _largest_file(hive)
+    if not path or (size < USUAL_LIMIT_MB * 2**20 and not git_messages.is_too_large(note.detail)):
+        yield Finding("mirror", problem, "Fix that, then run `pi-hive sync`.")
+        return
+    remedy = "Deleting it is not enough, as history keeps it. Set hive_mirror to a host that takes such files"
+    if layout.is_transcript(path):
+        session = catalogue.session_id(path)
+        remedy += f", or keep a copy of it elsewhere and run `pi-hive forget --session {session}`"
+    limit = "hive_max_transcript_mb" if layout.is_transcript(path) else "hive_max_file_mb"
+    yield Finding(
+        "mirror",
+        f"{problem} The largest file in history is {path}, at {size / 2**20:.0f} MB.",
+        f"{remedy}. To keep the next one out, set {limit} below the mirror's limit.",
+    )
+
+
+def _largest_file(hive: Hive) -> tuple[int, str]:
+    objects = hive.git.run("rev-list", "--objects", "--ignore-missing", history.MAIN, "--")
+    sizes = hive.git.text("cat-file", "--batch-check=%(objecttype) %(objectsize) %(rest)", stdin=objects)
+    rows = (row.split(" ", 2) for row in sizes.split("\n") if row.startswith("blob "))
+    return max(((int(size), path) for _, size, path in rows), default=(0, ""))

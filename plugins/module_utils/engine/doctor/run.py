@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from ..errors import describe
 from ..store.hive import Hive
-from . import host, memory, mirror, network, setup, tree
+from . import host, memory, network, tree
 from .findings import RERUN, Finding
 
 CHECKS: tuple[Callable[[Hive], Iterator[Finding]], ...] = (
@@ -15,8 +15,8 @@ CHECKS: tuple[Callable[[Hive], Iterator[Finding]], ...] = (
     tree.rule_files,
     tree.permissions,
     tree.pi_files,
-    setup.pi_setup,
-    setup.left_behind,
+    tree.pi_setup,
+    tree.left_behind,
     memory.remember_skill,
     memory.semantic_size,
     network.tailnet,
@@ -26,7 +26,7 @@ CHECKS: tuple[Callable[[Hive], Iterator[Finding]], ...] = (
     host.cron,
     host.clock,
     host.pi,
-    mirror.pushes,
+    network.pushes,
     tree.engines,
     tree.last_runs,
     tree.waiting,

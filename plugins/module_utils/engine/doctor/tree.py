@@ -1,4 +1,4 @@
-"""Doctor's checks of the agent directory, and of what the last runs left undone there."""
+"""Doctor's checks of the agent directory and its history."""
 
 from __future__ import annotations
 
@@ -7,17 +7,24 @@ import shlex
 from collections.abc import Iterator
 
 from ..provision.tree import SETTINGS
-from ..results import FAILED, REJECTED
+from ..results import FAILED, REJECTED, some
+from ..secrets.leaks import leaks
+from ..settings import hooks
+from ..settings import left_behind as staying
 from ..store import files, fleet, layout, notes
 from ..store.conflicts import open_conflicts
 from ..store.hive import Hive
 from .findings import RERUN, Finding
 
 OVERRIDE = "AGENTS.override.md"
+_REMEDY = (
+    "Rotate it. Then run `pi-hive forget --secrets` on the master. "
+    "If it is no secret, add it to hive_secret_allow first."
+)
 
 
 def git_settings(hive: Hive) -> Iterator[Finding]:
-    get = hive.settings.get
+    get = hive.config.get
     wrong = [f"{name} should be {value or 'unset'}" for name, value in SETTINGS.items() if get(name) != value]
     wrong += [f"{name} is not set" for name in ("hive.node", "remote.origin.url") if not get(name)]
     if wrong:
@@ -64,7 +71,7 @@ def last_runs(hive: Hive) -> Iterator[Finding]:
     """Being offline is left to the check of the remote, which knows whether it is still so."""
     for job in (notes.SYNC, notes.CHECKPOINT):
         note = job.read(hive)
-        if note.outcome in (FAILED, REJECTED) and hive.settings.get(f"hive.{job.name}") != "false":
+        if note.outcome in (FAILED, REJECTED) and hive.config.get(f"hive.{job.name}") != "false":
             problem = f"The last {job.name} did not succeed: {' '.join(note.detail.split())}"
             yield Finding(job.name, problem, f"Fix that, then run `pi-hive {job.name}`.")
 
@@ -76,3 +83,18 @@ def waiting(hive: Hive) -> Iterator[Finding]:
             yield Finding("held", f"{each.path} is held back: {each.reason}.", remedy)
     for path in sorted({conflict.path for conflict in open_conflicts(hive)}):
         yield Finding("conflict", f"Two versions of {path} await a decision.", "Run `pi-hive resolve`.")
+
+
+def secrets_in_history(hive: Hive) -> Iterator[Finding]:
+    found = leaks(hive)
+    for rule in sorted({leak.rule for leak in found}):
+        places = sorted({leak.place for leak in found if leak.rule == rule})
+        yield Finding("secret-in-history", f"History holds a secret ({rule}) in {some(places, 10)}.", _REMEDY)
+
+
+def pi_setup(hive: Hive) -> Iterator[Finding]:
+    return (Finding(*problem) for problem in hooks.problems(hive))
+
+
+def left_behind(hive: Hive) -> Iterator[Finding]:
+    return (Finding("left-behind", *staying.describe(name)) for name in staying.left_behind(hive))

@@ -90,7 +90,7 @@ class _Check:
         return True
 
     def _sync_lock(self) -> AbstractContextManager[None]:
-        return sync_lock(self.hive, 3 * self.hive.settings.timeout)
+        return sync_lock(self.hive, 3 * self.hive.config.timeout)
 
     def _install_dependencies(self) -> None:
         hive, node_folder = self.hive, cache(self.trial.node_folder)

@@ -171,7 +171,7 @@ def _clean_file(tree: Tree, rewriter: Rewriter, path: str) -> None:
         open_files.check_unused(root, path)
     if new and name != path:
         if found := files.version(root, name):
-            name = layout.conflict_copy(name, tree.hive.settings.node, "renamed") if found != new else name
+            name = layout.conflict_copy(name, tree.hive.config.node, "renamed") if found != new else name
         tree.swaps.replace(name, files.version(root, name), new)
         new = None
     if new != seen:

@@ -56,7 +56,7 @@ def forget(
     if confirm and not confirm(plan := job.survey(remote)):
         return plan
     job.rewriter.rewrite(list(fetch_refs(remote).values()))  # the long part needs no lock
-    with sync_lock(hive, 3 * hive.settings.timeout):
+    with sync_lock(hive, 3 * hive.config.timeout):
         purge_later(hive, remote.path)
         forgettings.note(hive, names=[])  # a rerun finishes whatever an earlier run left
         replace_history(remote, job.rewriter, job.with_record)
@@ -65,7 +65,7 @@ def forget(
     if forgettings.FOLLOWED.read(hive).remotes:
         raise HiveError(f"the history is rewritten, but {' '.join(warnings)}")
     mirror = ""
-    if hive.settings.mirror:
+    if hive.config.mirror:
         if path := Remote(hive, remote.timeout, mirror=True).path:
             purge_later(hive, path)
         mirror = clean_mirror(hive)
@@ -98,7 +98,7 @@ def describe(result: Forgetting) -> str:
 
 
 def _remote(hive: Hive) -> Remote:
-    remote = Remote(hive, hive.settings.timeout)
+    remote = Remote(hive, hive.config.timeout)
     if not remote.path:
         raise HiveError("the remote is not on this machine. Run `pi-hive forget` on the master.")
     return remote

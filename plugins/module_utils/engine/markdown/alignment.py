@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import gc
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Sequence
+from functools import wraps
 from itertools import chain, pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, ParamSpec, TypeVar
 
+from ..store import lines
+
+P = ParamSpec("P")
 T = TypeVar("T")
 Keys = Sequence[Hashable]
 # Positions in one sequence, by the position of the same member in another.
@@ -122,3 +127,34 @@ def _inverse(pairs: Pairs, size: int) -> list[int | None]:
 
 def _is_reordered(side: list[Row]) -> bool:
     return any(a > b for a, b in pairwise(row.base for row in side if row.base is not None))
+
+
+def collector_paused(rule: Callable[P, T]) -> Callable[P, T]:
+    """A merge makes several objects a line, and no cycles. Python would scan them all again and again."""
+
+    @wraps(rule)
+    def paused(*args: P.args, **kwargs: P.kwargs) -> T:
+        was_on = gc.isenabled()
+        gc.disable()
+        try:
+            return rule(*args, **kwargs)
+        finally:
+            if was_on:
+                gc.enable()
+
+    return paused
+
+
+@collector_paused
+def merge_lines(base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
+    before = lines.split(base or b"")
+    other = lines.split(theirs, before)
+    mine = lines.split(ours, other + before)
+    to_mine, to_other = match(before, mine), match(before, other)
+    both = match_rest(
+        additions(mine, to_mine, lambda at: lines.is_layout(mine[at])),
+        additions(other, to_other, lambda at: lines.is_layout(other[at])),
+        {},
+    )
+    rows = union((len(mine), len(other)), to_mine, to_other, both)
+    return b"".join(row.pick(mine, other) for row in rows if not row.deleted)

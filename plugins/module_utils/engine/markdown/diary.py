@@ -57,7 +57,9 @@ def _merge_entry(base: bytes, ours: bytes, theirs: bytes) -> bytes:
     if ours in (base, theirs) or theirs == base:
         return ours if theirs == base else theirs
     (my_body, mine), (their_body, other) = (_body_and_addition(base, side) for side in (ours, theirs))
-    body = lines.merge(base, my_body, their_body)
+    from . import alignment
+
+    body = alignment.merge_lines(base, my_body, their_body)
     if mine.strip().startswith(other.strip() + b"\n") or not other.strip():
         return body + mine
     if (other.strip() + b"\n").startswith(mine.strip() + b"\n") or not mine.strip():

@@ -21,7 +21,7 @@ _Blocks = Sequence[Block]
 MAX_LIST_DEPTH = 12  # deeper than this, both versions of an item are kept whole
 
 
-@lines.collector_paused
+@alignment.collector_paused
 def merge(base: bytes | None, ours: bytes, theirs: bytes, doubt: Doubt = len) -> bytes | None:
     """None if the two cannot stand in one file without changing what a line means.
 

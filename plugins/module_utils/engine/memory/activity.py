@@ -12,7 +12,7 @@ from itertools import dropwhile
 from typing import Any
 
 from ..sessions import catalogue, commits, messages, transcripts
-from ..sessions.commits import Commit
+from ..sessions.commits import SessionCommit
 from ..sessions.messages import Passage
 from ..store import history, layout, notes
 from ..store.hive import Hive
@@ -55,9 +55,9 @@ def since_checkpoint(hive: Hive, tip: str) -> dict[str, list[Passage]]:
     return found
 
 
-def _own_commits(hive: Hive, tip: str) -> list[Commit]:
+def _own_commits(hive: Hive, tip: str) -> list[SessionCommit]:
     """The last checkpoint's commit says how far it read, so the node-local note may be lost."""
-    own = ("--fixed-strings", f"--author=<pi@{hive.settings.node}>")
+    own = ("--fixed-strings", f"--author=<pi@{hive.config.node}>")
     last = hive.git.text("log", "-1", *own, f"--grep={commits.DISTILLED}: ", "--format=%b", tip, "--")
     note = notes.CHECKPOINT.read(hive)
     read = [f"^{each}" for each in (*commits.trailer_values(commits.DISTILLED, last), note.through) if each]

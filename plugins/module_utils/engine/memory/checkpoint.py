@@ -19,7 +19,7 @@ from .load import working_text
 
 OK = "ok"
 IDLE = "idle"
-TIMEOUT = 300.0
+MODEL_SECONDS = 300.0
 
 
 class Checkpoint(NamedTuple):
@@ -33,7 +33,7 @@ class Checkpoint(NamedTuple):
     missing: tuple[str, ...] = ()
 
 
-def checkpoint(hive: Hive, timeout: float = TIMEOUT) -> Checkpoint:
+def checkpoint(hive: Hive, timeout: float = MODEL_SECONDS) -> Checkpoint:
     os.makedirs(hive.state_dir, mode=0o700, exist_ok=True)
     with open(hive.state_path("checkpoint.lock"), "w") as lock:
         try:

@@ -105,7 +105,7 @@ class _Checklist:
             line = episodic.line(self.now, words.session, words.summary)
             self._change(rewrite, layout.EPISODIC, lambda old: episodic.append(old, line))
         if words.diary and not self._in_diary({self.now, *(when for when, _ in earlier)}):
-            entry = diary.entry(self.now, self.hive.settings.node, words.session, words.diary)
+            entry = diary.entry(self.now, self.hive.config.node, words.session, words.diary)
             self._change(rewrite, diary.path(self.now), lambda old: diary.append(old, entry))
         if words.semantic or words.retract:
             self._change(rewrite, layout.SEMANTIC, self._semantic)

@@ -114,7 +114,7 @@ def _here(hive: Hive) -> str:
     with suppress(OSError):
         names = sorted(one_line(name) for name in os.listdir(folder) if not name.startswith("."))
     return (
-        f"You are on the node {hive.settings.node}. Today is {time.strftime('%A %Y-%m-%d (UTC%z)')}.\n"
+        f"You are on the node {hive.config.node}. Today is {time.strftime('%A %Y-%m-%d (UTC%z)')}.\n"
         f"Shared projects, in {folder} here and synced to every node: {some(names, PROJECTS) or 'none yet'}."
     )
 
@@ -154,7 +154,7 @@ def _lasting_trouble(hive: Hive) -> str:
     troubles = []
     for job, lasting in LASTING_FAILURES.items():
         note = job.read(hive)
-        if note.failures >= lasting and hive.settings.get(f"hive.{job.name}") != "false":
+        if note.failures >= lasting and hive.config.get(f"hive.{job.name}") != "false":
             troubles.append(f"{job.name} has kept failing since {_utc(note.since)} ({_brief(note.detail)})")
     return f"TROUBLE: {'; '.join(troubles)}. Tell the user, and run `pi-hive doctor`." if troubles else ""
 

@@ -11,7 +11,7 @@ from ..results import SyncResult
 from ..store import files, layout
 from ..store.git import blob_id
 from ..store.hive import Hive
-from ..sync.merge_rules import rule_for
+from ..sync.reconcile import rule_for
 from ..sync.run import Request, sync
 
 SUBJECT = "tidy:"

@@ -84,7 +84,7 @@ def _tracked(hive: Hive) -> tuple[str, dict[str, _Tracked]]:
     return note.tip, tracked
 
 
-def _follow(hive: Hive, tracked: dict[str, _Tracked], history: list[commits.Commit]) -> None:
+def _follow(hive: Hive, tracked: dict[str, _Tracked], history: list[commits.SessionCommit]) -> None:
     closes = []
     for commit in history:
         for path in commit.transcripts:

@@ -16,7 +16,7 @@ from ..store.git import blob_id
 from ..store.hive import Hive
 from ..store.locks import sync_lock
 from ..sync import outgoing, textmerge
-from ..sync.reconcile import load, loader
+from ..sync.reconcile import loader, read_version
 from ..sync.run import Request, sync
 
 MOST_SHOWN = 20_000
@@ -75,9 +75,9 @@ def _record(hive: Hive, conflict: Conflict, ours: bytes, theirs: bytes, kept: by
     parents = hive.git.text("log", "-1", "--format=%P", "HEAD", "--", conflict.copy).split()
     if len(parents) != 2:
         return ""
-    with sync_lock(hive, hive.settings.timeout):
+    with sync_lock(hive, hive.config.timeout):
         ancestor = history.merge_base(hive.git, *parents)
-        base = load(hive, history.entries(hive.git, ancestor, conflict.path).get(conflict.path))
+        base = read_version(hive, history.entries(hive.git, ancestor, conflict.path).get(conflict.path))
         resolution = (base.data if base else b"", ours, theirs, kept)
         clash = textmerge.learn(hive, *resolution)
     blobs = " ".join(map(blob_id, resolution))
@@ -109,7 +109,7 @@ def _writer(hive: Hive, conflict: Conflict) -> str:
     lost = tuple(each.id.rpartition("-")[2] for each in open_conflicts(hive) if each.path == conflict.path)
     exact = [node for node, blob in written if blob == current]
     others = [node for node, blob in written if not blob.startswith(lost)]
-    return [*exact, *others, hive.settings.node][0]
+    return [*exact, *others, hive.config.node][0]
 
 
 def _side(hive: Hive, node: str, path: str) -> Side:

@@ -73,7 +73,7 @@ class Status(NamedTuple):
 
 def preview(hive: Hive, timeout: float | None = None) -> Standing:
     """Against the remote as it is now. Raises RemoteError."""
-    remote = Remote(hive, timeout or hive.settings.timeout, share=False)
+    remote = Remote(hive, timeout or hive.config.timeout, share=False)
     theirs = remote.peek()
     if not theirs or hive.git.succeeds("cat-file", "-e", theirs):
         return _standing(hive, theirs, {})
@@ -101,7 +101,7 @@ def status(hive: Hive, *, ask: bool = False) -> Status:
     held, conflicts = notes.held(hive), tuple(open_conflicts(hive))
     engines, setup = fleet.engines(hive), hooks.problems(hive)
     return Status(
-        node=hive.settings.node,
+        node=hive.config.node,
         state=state,
         since=stamp(since),
         detail=detail if trouble else "",
@@ -110,7 +110,7 @@ def status(hive: Hive, *, ask: bool = False) -> Status:
         dirty=standing.dirty,
         last_sync=stamp(note.last_good),
         checkpoint=_job(hive, notes.CHECKPOINT),
-        mirror=_job(hive, notes.MIRROR) if hive.settings.mirror else None,
+        mirror=_job(hive, notes.MIRROR) if hive.config.mirror else None,
         held=held,
         conflicts=conflicts,
         size_bytes=hive.git.size(),
@@ -160,7 +160,7 @@ def _job(hive: Hive, job: notes.Job) -> Job | None:
 
 
 def _failed_jobs(hive: Hive) -> list[str]:
-    jobs = (notes.CHECKPOINT, notes.UPKEEP, *[notes.MIRROR] * bool(hive.settings.mirror))
+    jobs = (notes.CHECKPOINT, notes.UPKEEP, *[notes.MIRROR] * bool(hive.config.mirror))
     return [f"The {job.name} failed: {note.detail}" for job in jobs if (note := job.read(hive)).failures]
 
 

@@ -65,8 +65,8 @@ def _upkeep_node(hive: Hive) -> Upkeep:
     try:
         _repack(hive.git)
     except GitError:
-        with locks.sync_lock(hive, hive.settings.timeout):
-            repair.repair_node(hive, Remote(hive, hive.settings.timeout))
+        with locks.sync_lock(hive, hive.config.timeout):
+            repair.repair_node(hive, Remote(hive, hive.config.timeout))
         _repack(hive.git)
     return Upkeep(hive.git_dir, before, hive.git.size())
 

@@ -56,7 +56,7 @@ def leave(root: Path, changes: Changes) -> list[str]:
     if not (root / ".git").is_dir():
         return []
     hive = Hive(str(root))
-    with sync_lock(hive, 3 * hive.settings.timeout):  # cron may have started one last sync
+    with sync_lock(hive, 3 * hive.config.timeout):  # cron may have started one last sync
         names = [SKILL] if b"pi-hive" in (files.read(hive.root, SKILL) or b"") else []
         if _has_other_instructions(root) and _is_unedited(root, layout.AGENTS):
             names.append(layout.AGENTS)

@@ -12,7 +12,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ..errors import UsageError
-from . import index, languages, text
+from . import index, text
 
 MAX_WORDS, MAX_CHARACTERS = 1000, 10_000
 # Of a very long query only the longest words are looked up, since those tend to be the rarest.
@@ -142,10 +142,10 @@ def _phrases(word: str) -> Iterator[Phrase]:
 def _stop_words(phrases: list[Phrase]) -> frozenset[str]:
     """Those of the query's language. `can bus` and `os error` are too short to have any."""
     lone = {phrase[0].lower() for phrase in phrases if len(phrase) == 1}
-    best = max(languages.STOP_WORDS, key=lambda language: len(language & lone))
+    best = max(text.STOP_WORDS, key=lambda language: len(language & lone))
     if len(phrases) < 3:
         return frozenset()
-    return best if len(best & lone) > 1 else languages.STOP_WORDS[0]
+    return best if len(best & lone) > 1 else text.STOP_WORDS[0]
 
 
 def _is_stop_word(phrase: Phrase, stop_words: frozenset[str]) -> bool:
@@ -169,7 +169,7 @@ def _term(database: sqlite3.Connection, phrase: Phrase) -> Term:
     forms = [lower, tuple(part.lower() for token in phrase for part in text.parts(token))]
     compounds: tuple[str, ...] = ()
     if len(phrase) == 1:
-        forms += [(form,) for form in languages.FORMS.get(lower[0], ())]
+        forms += [(form,) for form in text.FORMS.get(lower[0], ())]
         compounds = _compounds(database, lower[0])
     term = Term(tuple(dict.fromkeys(forms)), set(), compounds=compounds)
     if not (whole := index.matching(database, term.expression)):
@@ -197,7 +197,7 @@ def _unspaced_terms(database: sqlite3.Connection, characters: Phrase) -> list[Te
     groups = dict.fromkeys(characters[at : at + size] for at in range(max(1, len(characters) - size + 1)))
     terms = [Term((each,), index.matching(database, quoted(each))) for each in groups]
     if len(characters) > 5:
-        known = {each for term in terms if term.whole for each in term.forms[0]} | languages.PARTICLES
+        known = {each for term in terms if term.whole for each in term.forms[0]} | text.PARTICLES
         alone = [
             (each,) for each in dict.fromkeys(characters) if "\u3400" <= each < "\ua000" and each not in known
         ]
@@ -225,7 +225,7 @@ def _periods(typed: list[str]) -> list[Period]:
             months.append(
                 Period((word,), 0, month, _number(after[1], 31) * (next_but_one[1] in ("日", "일")))
             )
-        elif (month := languages.MONTHS.get(token, 0)) and _is_month(before[1], token, after[1]):
+        elif (month := text.MONTHS.get(token, 0)) and _is_month(before[1], token, after[1]):
             days = [(each, day) for each, number in (before, after) if (day := _number(number, 31))]
             months.append(
                 Period((word, days[0][0]), 0, month, days[0][1]) if days else Period((word,), 0, month, 0)

@@ -1,4 +1,8 @@
-"""Text as the index sees it: without accents, and cut into words, their parts and their stems."""
+"""Text as the index sees it: its words, their parts and stems, and word lists for reading a question.
+
+The lists are in lower case and without accents. Other languages work without one: a word that is everywhere
+counts for little in any case.
+"""
 
 from __future__ import annotations
 
@@ -19,6 +23,63 @@ _SHAPE = bytes(32 if byte == 32 else 65 if 65 <= byte <= 90 else 97 for byte in 
 # Letters that Unicode does not take apart into a plain letter and an accent.
 _LETTERS = dict(zip("ßẞæÆœŒøØłŁđĐıς", "ss SS ae AE oe OE o O l L d D i σ".split(), strict=True))  # noqa: RUF001, SIM905
 _ACCENTS = "\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u0652"
+_STOP_WORDS = (
+    """a about after again all also am an and any anything are as at be because been before being both but
+    by can could d did didn do does doesn doing don during each ever for from had has have having he her
+    here hers herself him himself his how i if in into is isn it its itself just ll m many me might much
+    must my myself of on or our ours please re s shall she should so some something such t than that the
+    their theirs them themselves then there these they this those to too us ve very was wasn we were what
+    when where whether which while who whom whose why will with would you your yours""",
+    """aber als am an auf aus bei das dass dem den der des die diese du ein eine einem einen einer er es fur
+    habe haben hat hatte hatten ich im in ist mein meine mit nach noch oder sich sie sind uber um und uns
+    unser unsere vom von wann war waren warum was welche welcher welches wer wie wir wird wo wurde zu zum
+    zur""",
+    """a ai au aux avec avons c ce ces cette comment d dans de des du elle en est et etait il j je l la le
+    les ma mes mon notre nous on ou par pour pourquoi qu quand que quel quelle qui quoi sont sur un une
+    vous""",
+    """a al como con cual cuando de del donde el en era es esta este fue ha hemos la las lo los me mi nos
+    nuestro o para por que quien se sobre su un una y""",
+    """a abbiamo al che chi come con cosa da dei del della di dove e era gli ha ho i il in l la le lo nel
+    per perche quale quando si su sul un una""",
+    """a ao as com como da das de do dos e em eu foi na no nos o onde os para por qual quando que quem sobre
+    um uma""",
+    """aan dat de die een en hebben heeft het hoe ik in is met op over van voor waar waarom wanneer was wat
+    we wie""",
+    "был была было в где для за и из к как какои когда кто ли мы на о об по почему про с у что это я",  # noqa: RUF001
+)
+# English comes first.
+STOP_WORDS = [frozenset(each.split()) for each in _STOP_WORDS]
+# Chinese characters that say nothing on their own.
+PARTICLES = frozenset("的了是在我你他她它们这那什么吗呢吧和有个不怎为哪")
+
+_MONTHS = (
+    "january jan januar janvier enero gennaio janeiro januari январь января январе",
+    "february feb februar fevrier febrero febbraio fevereiro februari февраль февраля феврале",
+    "march mar marz mars marzo marco maart март марта марте",
+    "april apr avril abril aprile апрель апреля апреле",
+    "may mai mayo maggio maio mei маи мая мае",
+    "june jun juni juin junio giugno junho июнь июня июне",
+    "july jul juli juillet julio luglio julho июль июля июле",
+    "august aug aout agosto augustus август августа августе",
+    "september sep sept septembre septiembre settembre setembro сентябрь сентября сентябре",
+    "october oct oktober octobre octubre ottobre outubro октябрь октября октябре",
+    "november nov novembre noviembre novembro ноябрь ноября ноябре",
+    "december dec dezember decembre diciembre dicembre dezembro декабрь декабря декабре",
+)
+MONTHS = {name: number for number, names in enumerate(_MONTHS, 1) for name in names.split()}
+
+# A question asks "what did we buy", and the answer says "bought". The stemmer knows only regular endings.
+_IRREGULAR = """become became, begin began begun, break broke broken, bring brought, build built, buy
+    bought, catch caught, child children, choose chose chosen, come came, draw drew drawn, drink drank,
+    drive drove driven, eat ate eaten, fall fell fallen, feel felt, find found, fly flew flown, forget
+    forgot forgotten, freeze froze frozen, get got gotten, give gave given, go went gone, grow grew grown,
+    hang hung, hear heard, hide hid hidden, hold held, keep kept, know knew known, lead led, leave left,
+    lose lost, make made, mean meant, meet met, pay paid, rebuild rebuilt, rewrite rewrote rewritten, ride
+    rode, run ran, say said, see saw seen, sell sold, send sent, show shown, sing sang sung, sit sat, sleep
+    slept, speak spoke spoken, spend spent, steal stole stolen, stick stuck, swim swam, take took taken,
+    teach taught, tell told, think thought, throw threw thrown, understand understood, wake woke, wear wore
+    worn, win won, write wrote written"""
+FORMS = {form: group.split() for group in _IRREGULAR.split(",") for form in group.split()}
 
 
 @cache

@@ -13,7 +13,7 @@ from ..store import layout
 from ..store.git import blob_id
 from ..store.hive import Hive
 from ..store.notes import Note
-from .scanner import Fingerprint, Secrets, fingerprints
+from .scanner import KnownSecret, Secrets, fingerprints
 
 LOGIN, CONFIG, ENVIRONMENT, IN_USE = "login-key", "config-key", "environment-key", "pi-key"
 # A token can be refreshed between pi printing it and the next sync, and cron has no key in its environment.
@@ -81,7 +81,7 @@ def _secrets(hive: Hive, note: _Known) -> Secrets:
 
 def _allowed(hive: Hive) -> list[str]:
     """A JSON list. One value, set by hand with `git config`, stands for itself."""
-    text = hive.settings.get("hive.secretAllow")
+    text = hive.config.get("hive.secretAllow")
     try:
         allowed = json.loads(text)
     except ValueError:
@@ -109,9 +109,9 @@ def _refreshed(hive: Hive, old_files: Sequence[bytes]) -> _Known:
     return _Known(_with_retired(current, before), sources)
 
 
-def _with_retired(current: set[Fingerprint], before: list[Fingerprint]) -> list[Fingerprint]:
+def _with_retired(current: set[KnownSecret], before: list[KnownSecret]) -> list[KnownSecret]:
     """Each rule has its own allowance, so that hourly login tokens push no other key out."""
-    retired: dict[str, list[Fingerprint]] = {}
+    retired: dict[str, list[KnownSecret]] = {}
     for mark in before:
         if mark not in current:
             retired.setdefault(mark.rule, []).append(mark)
@@ -145,9 +145,9 @@ def _from_environment(files: Mapping[str, bytes], variables: Mapping[str, str]) 
     return set().union(*direct, *(values.referenced(data, variables) for data in files.values()))
 
 
-def _read(note: _Known) -> list[Fingerprint]:
-    return [Fingerprint(*fields) for fields in note.known]
+def _read(note: _Known) -> list[KnownSecret]:
+    return [KnownSecret(*fields) for fields in note.known]
 
 
-def _marks(values: Iterable[str], rule: str) -> set[Fingerprint]:
+def _marks(values: Iterable[str], rule: str) -> set[KnownSecret]:
     return {mark for value in values for mark in fingerprints(value, rule)}

@@ -16,7 +16,7 @@ _SMALL = 32 * 1024  # scanning this much is faster than asking git which part of
 _LONGEST = 16 * 1024  # a secret may begin this far before the first new byte
 
 
-class Fingerprint(NamedTuple):
+class KnownSecret(NamedTuple):
     """Enough to find a secret again without keeping a second copy of it."""
 
     start: str
@@ -34,8 +34,8 @@ class Found(NamedTuple):
     value: bytes
 
 
-def fingerprints(value: str, rule: str) -> set[Fingerprint]:
-    return {Fingerprint(data[:4].hex(), len(data), _digest(data), rule) for data in _spellings(value)}
+def fingerprints(value: str, rule: str) -> set[KnownSecret]:
+    return {KnownSecret(data[:4].hex(), len(data), _digest(data), rule) for data in _spellings(value)}
 
 
 def masked(data: bytes, found: Sequence[Found]) -> bytes:
@@ -47,7 +47,7 @@ def masked(data: bytes, found: Sequence[Found]) -> bytes:
 class Secrets:
     """`allowed` holds values and rule names that are never masked."""
 
-    def __init__(self, known: Iterable[Fingerprint] = (), allowed: Iterable[str] = ()) -> None:
+    def __init__(self, known: Iterable[KnownSecret] = (), allowed: Iterable[str] = ()) -> None:
         self.allowed = sorted(allowed)
         self.known = sorted({mark for mark in known if mark.rule not in self.allowed})
 

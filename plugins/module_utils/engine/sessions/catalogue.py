@@ -144,7 +144,7 @@ class Nodes:
         mark = _fingerprint(path)
         if mark not in self._nodes and not self._current:
             self._read_history()
-        return self._nodes.get(mark) or self._hive.settings.node
+        return self._nodes.get(mark) or self._hive.config.node
 
     def _read_history(self) -> None:
         self._current, tip = True, self._hive.git.resolve(MAIN)

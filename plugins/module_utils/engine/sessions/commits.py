@@ -25,7 +25,7 @@ SHORTEST_ID = 8
 CLOSE_REQUEST = ["/skill:remember", "Close", "this", "session"]
 
 
-class Commit(NamedTuple):
+class SessionCommit(NamedTuple):
     """`distilled` is the commit up to which a checkpoint read; empty for any other commit."""
 
     id: str
@@ -38,12 +38,12 @@ class Commit(NamedTuple):
     distilled: str
 
 
-def read(hive: Hive, *revisions: str) -> list[Commit]:
+def read(hive: Hive, *revisions: str) -> list[SessionCommit]:
     """Oldest first, without merges."""
     options = ("--reverse", "--topo-order", "--full-history", "--no-merges", "--no-renames", "--root", "-z")
     shown = ("--name-only", "--diff-filter=d", "--format=/%H %ct %an%n%s%n%b", "--ignore-missing")
     listing = hive.git.run("log", *options, *shown, *revisions, "--", layout.SESSIONS, layout.EPISODIC)
-    commits: list[Commit] = []
+    commits: list[SessionCommit] = []
     unmarked = {}
     for field in unpack(listing):
         path = field.removeprefix("\n")
@@ -81,11 +81,11 @@ def trailer_values(name: str, body: str) -> list[str]:
     return re.findall(rf"(?m)^{name}: (\S+)$", body)
 
 
-def _commit(text: str) -> Commit:
+def _commit(text: str) -> SessionCommit:
     first, subject, body = text.split("\n", 2)
     commit, seconds, node = first.split(" ", 2)
     closed, distilled = trailer_values(CLOSED, body), "".join(trailer_values(DISTILLED, body)[:1])
-    return Commit(commit, int(seconds), node, subject.startswith(IMPORTS), [], closed, [], distilled)
+    return SessionCommit(commit, int(seconds), node, subject.startswith(IMPORTS), [], closed, [], distilled)
 
 
 def _added_episodes(hive: Hive, commits: Collection[str]) -> list[tuple[str, Sequence[tuple[str, str, str]]]]:

@@ -27,7 +27,7 @@ class Done(NamedTuple):
 
 def ask(hive: Hive, prompt: str, timeout: float) -> str:
     """The model's reply. With no tools and no transcript, pi can change nothing."""
-    model = hive.settings.get("hive.checkpointModel")
+    model = hive.config.get("hive.checkpointModel")
     words = ("--no-session", "--no-tools", "--no-skills", *(("--model", model) if model else ()), "--print")
     return run(hive, *words, stdin=prompt, timeout=timeout)
 
@@ -49,7 +49,7 @@ def run(hive: Hive, *words: str, stdin: str = "", timeout: float, bare: bool = F
 
 
 def program(hive: Hive) -> str:
-    return hive.settings.get("hive.pi") or "pi"
+    return hive.config.get("hive.pi") or "pi"
 
 
 def find(hive: Hive, name: str = "") -> str:
@@ -106,7 +106,7 @@ def execute(
 
 
 def _search_path(hive: Hive) -> str:
-    folders = (hive.settings.get("hive.path"), os.environ.get("PATH", os.defpath), "/usr/local/bin")
+    folders = (hive.config.get("hive.path"), os.environ.get("PATH", os.defpath), "/usr/local/bin")
     return os.pathsep.join(filter(None, folders))
 
 

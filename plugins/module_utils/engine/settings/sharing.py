@@ -70,7 +70,7 @@ class _Share:
             document = settings_file.read(self.hive, layout.SETTINGS)
             rules.apply(document, changes)
             tops = some(sorted({" ".join(key[0].split()) for key in changes}), 5)
-            publish(rules.dump(document), f"settings: {tops} from {self.hive.settings.node}")
+            publish(rules.dump(document), f"settings: {tops} from {self.hive.config.node}")
             self.shared = self._shareable(settings_file.read(self.hive, layout.SETTINGS))
 
     def receive(self) -> None:

@@ -77,12 +77,12 @@ def digest(*parts: object) -> str:
 
 
 def is_sharing(hive: Hive) -> bool:
-    return hive.settings.get("hive.shareSettings").lower() not in ("false", "no", "off", "0")
+    return hive.config.get("hive.shareSettings").lower() not in ("false", "no", "off", "0")
 
 
 def kept_local(hive: Hive) -> list[str]:
     """The keys in hive_settings_local."""
-    text = hive.settings.get("hive.settingsLocal") or "[]"
+    text = hive.config.get("hive.settingsLocal") or "[]"
     with suppress(ValueError):
         if isinstance(names := json.loads(text), list):
             return list(map(str, names))
@@ -91,7 +91,7 @@ def kept_local(hive: Hive) -> list[str]:
 
 def sharing_stamp(hive: Hive, missing: Iterable[str]) -> str:
     contents = [settings_file.content(hive, name) for name in (settings_file.NAME, layout.SETTINGS)]
-    options = [hive.settings.get(f"hive.{name}") for name in ("settingsLocal", "secretAllow")]
+    options = [hive.config.get(f"hive.{name}") for name in ("settingsLocal", "secretAllow")]
     return digest(contents, options, [os.path.exists(resolve(hive, path)) for path in missing])
 
 
@@ -103,7 +103,7 @@ def check_stamp(hive: Hive, document: Document, watched: Iterable[str]) -> str:
         return ""
     for path in watched:
         found += _stats(resolve(hive, path), deep=not os.path.isabs(path))
-    return digest(lists, found, hive.settings.get("hive.pi"), hive.settings.get("hive.path"))
+    return digest(lists, found, hive.config.get("hive.pi"), hive.config.get("hive.path"))
 
 
 def is_check_due(hive: Hive) -> bool:

@@ -44,7 +44,7 @@ def record(engine: str = UNRECORDED, *, left: bool = False) -> bytes:
 
 def outdated_records(hive: Hive) -> dict[str, bytes]:
     """The format file and this node's own record, where the hive does not have them as they should be."""
-    wanted = {layout.FORMAT: b"%d\n" % FORMAT, record_path(hive.settings.node): record(__version__)}
+    wanted = {layout.FORMAT: b"%d\n" % FORMAT, record_path(hive.config.node): record(__version__)}
     return {path: data for path, data in wanted.items() if files.read(hive.root, path) != data}
 
 

@@ -1,13 +1,16 @@
-"""One node's copy of the hive."""
+"""One node's copy of the hive, and the options that provisioning keeps in its git config."""
 
 from __future__ import annotations
 
 import os
+import re
 from functools import cached_property
 
 from ..errors import GitError, HiveError, UsageError
-from .config import Settings
-from .git import Blobs, Git
+from . import layout
+from .git import Blobs, Git, unpack
+
+MEGABYTE = 1024 * 1024
 
 
 class Hive:
@@ -25,9 +28,9 @@ class Hive:
         return os.path.join(os.path.realpath(os.path.expanduser(directory)), ".git", "pi-hive")
 
     @cached_property
-    def settings(self) -> Settings:
+    def config(self) -> Config:
         try:
-            return Settings(self.git_dir)
+            return Config(self.git_dir)
         except GitError as error:
             raise HiveError(
                 f"{error}. Run `pi-hive sync`; if that fails too, delete .git/config and rerun site.yml."
@@ -35,7 +38,7 @@ class Hive:
 
     @cached_property
     def git(self) -> Git:
-        node = self.settings.node
+        node = self.config.node
         settings = {"core.excludesFile": self.state_path("exclude"), "core.logAllRefUpdates": "true"}
         git = Git(self.git_dir, self.root, settings)
         for role in ("AUTHOR", "COMMITTER"):
@@ -59,3 +62,30 @@ class Hive:
 
     def state_path(self, name: str) -> str:
         return os.path.join(self.state_dir, name)
+
+
+class Config:
+    def __init__(self, git_dir: str) -> None:
+        # By file name, so that it works while other damage keeps git from seeing a repo.
+        listing = Git(git_dir).run("config", "--file", os.path.join(git_dir, "config"), "-z", "--list")
+        self._values = dict(row.partition("\n")[::2] for row in unpack(listing))
+        self.node = re.sub(r"[^\w.@+-]", "_", self.get("hive.node") or os.uname().nodename)
+        self.origin = self.get("remote.origin.url")
+        self.mirror = self.get("hive.mirror")
+        self.transport = self.get("hive.transport")
+        self.working_memory = self.get("hive.workingMemory") or "union"
+        self.timeout = self._number("hive.timeout", 30)
+        self._file_mb = self._number("hive.maxFileMb", 50)
+        self._transcript_mb = self._number("hive.maxTranscriptMb", 500)
+
+    def get(self, key: str) -> str:
+        return self._values.get(key.lower(), "")
+
+    def size_limit(self, path: str) -> int:
+        return int((self._transcript_mb if layout.is_transcript(path) else self._file_mb) * MEGABYTE)
+
+    def _number(self, key: str, default: float) -> float:
+        text = self.get(key) or str(default)
+        if not re.fullmatch(r"\d+(\.\d+)?", text) or not float(text):
+            raise HiveError(f"{key} in .git/config is {text!r}. Set it to a positive number.")
+        return float(text)

@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable, Iterator, Sequence
-from functools import wraps
-from typing import ParamSpec, TypeVar
 
 BOM = b"\xef\xbb\xbf"
 Loader = Callable[[], bytes]  # reads a version of a file when it is needed, and keeps no copy
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 def is_text(data: bytes) -> bool:
@@ -93,36 +88,3 @@ def fence_after(line: bytes, fence: bytes) -> bytes:
 def common_prefix(one: list[bytes], other: list[bytes]) -> list[bytes]:
     differing = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return one[: next(differing, len(other))]
-
-
-def collector_paused(rule: Callable[P, T]) -> Callable[P, T]:
-    """A merge makes several objects a line, and no cycles. Python would scan them all again and again."""
-
-    @wraps(rule)
-    def paused(*args: P.args, **kwargs: P.kwargs) -> T:
-        was_on = gc.isenabled()
-        gc.disable()
-        try:
-            return rule(*args, **kwargs)
-        finally:
-            if was_on:
-                gc.enable()
-
-    return paused
-
-
-@collector_paused
-def merge(base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
-    from ..markdown import alignment
-
-    before = split(base or b"")
-    other = split(theirs, before)
-    mine = split(ours, other + before)
-    to_mine, to_other = alignment.match(before, mine), alignment.match(before, other)
-    both = alignment.match_rest(
-        alignment.additions(mine, to_mine, lambda at: is_layout(mine[at])),
-        alignment.additions(other, to_other, lambda at: is_layout(other[at])),
-        {},
-    )
-    rows = alignment.union((len(mine), len(other)), to_mine, to_other, both)
-    return b"".join(row.pick(mine, other) for row in rows if not row.deleted)

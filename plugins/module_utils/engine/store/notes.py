@@ -29,11 +29,11 @@ class Note(Generic[R]):
         self.name, self.empty = name, empty
 
     def read(self, hive: Hive) -> R:
-        return load(hive.state_path(f"{self.name}.json"), self.empty)
+        return read_file(hive.state_path(f"{self.name}.json"), self.empty)
 
     def write(self, hive: Hive, record: R) -> None:
         """The caller holds a lock that covers this note."""
-        save(hive.state_path(f"{self.name}.json"), record)
+        write_file(hive.state_path(f"{self.name}.json"), record)
 
     def update(self, hive: Hive, record: R) -> None:
         """Like `write`, but an idle run leaves the disk alone."""
@@ -41,7 +41,7 @@ class Note(Generic[R]):
             self.write(hive, record)
 
 
-def load(path: str, empty: R) -> R:
+def read_file(path: str, empty: R) -> R:
     try:
         with open(path, encoding="utf-8") as file:
             stored = json.load(file)
@@ -53,7 +53,7 @@ def load(path: str, empty: R) -> R:
     return type(empty)(*(value if _kind(value) is _kind(default) else default for value, default in fields))
 
 
-def save(path: str, record: _Record) -> None:
+def write_file(path: str, record: _Record) -> None:
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     with open(path + ".tmp", "w", encoding="utf-8") as file:
         file.write(_as_json(record))

@@ -9,7 +9,7 @@ from ..store.files import Version
 from ..store.history import Change, Entry
 from ..store.hive import Hive
 from . import accidents
-from .reconcile import Outcome, load, reconcile
+from .reconcile import Outcome, read_version, reconcile
 from .scan import Scan
 from .tree import PATH_ERRORS, Tree, reason_to_hold
 
@@ -26,7 +26,7 @@ def in_tree(tree: Tree, found: Scan) -> dict[str, Entry]:
     for path, old in found.changed.items():
         if old and accidents.is_precious(path) and path not in tree.deliberate:
             try:
-                new = files.version(hive.root, path, hive.settings.size_limit(path))
+                new = files.version(hive.root, path, hive.config.size_limit(path))
                 if new and new.mode != layout.LINK and _is_wiped(hive, path, old, new.data):
                     lost[path] = old
             except PATH_ERRORS as error:
@@ -82,7 +82,7 @@ def put_back(tree: Tree, lost: Mapping[str, Entry], where: str) -> None:
 
 def restored(hive: Hive, path: str, last: Entry, now: Version | None) -> Outcome:
     """The old text, with whatever is new in what took its place."""
-    old = load(hive, last)
+    old = read_version(hive, last)
     if not old or not now or accidents.is_remnant(old.data, now.data):
         return Outcome(old)
     return reconcile(hive, path, None, now, old, joining=True)

@@ -6,12 +6,12 @@ import os
 from functools import cached_property
 
 from ..errors import KilledError
+from ..results import SyncReport
 from ..store import fleet, history, layout
 from ..store.history import STARTER, Change, Entry
 from ..store.hive import Hive
 from . import guard, stay_home
-from .reconcile import load, reconcile, store
-from .report import SyncReport
+from .reconcile import read_version, reconcile, write_version
 from .tree import park
 
 
@@ -37,7 +37,7 @@ class _Merge:
     def commit(self) -> str:
         git = self.hive.git
         incoming = history.diff(git, self.base, self.theirs)
-        if layout.FORMAT in incoming and (mark := load(self.hive, incoming[layout.FORMAT].new)):
+        if layout.FORMAT in incoming and (mark := read_version(self.hive, incoming[layout.FORMAT].new)):
             fleet.check_format(mark.data)
         welcome = self._welcome(incoming)
         if self.ours == self.base and welcome == incoming:
@@ -48,7 +48,7 @@ class _Merge:
                 self.changes[path] = new if mine == old else self._both_changed(path, old, mine, new)
         self._clear_the_way({path for path, (_, new) in welcome.items() if new})
         tree = history.amend(git, self.ours, self.changes, self.hive.state_path("index"))
-        return history.commit(git, tree, (self.ours, self.theirs), f"merge: on {self.hive.settings.node}")
+        return history.commit(git, tree, (self.ours, self.theirs), f"merge: on {self.hive.config.node}")
 
     def _welcome(self, incoming: dict[str, Change]) -> dict[str, Change]:
         refused = set()
@@ -63,8 +63,8 @@ class _Merge:
         self.report.put_back(set(lost), "by a commit made elsewhere")
         for path, last in lost.items():
             old, new = welcome[path]
-            kept, loser = guard.restored(self.hive, path, last, load(self.hive, new))
-            welcome[path] = Change(old, store(self.hive, kept) if kept else last)
+            kept, loser = guard.restored(self.hive, path, last, read_version(self.hive, new))
+            welcome[path] = Change(old, write_version(self.hive, kept) if kept else last)
             if loser and new:
                 self._set_aside(path, new)
         return welcome
@@ -82,7 +82,7 @@ class _Merge:
             kept, loser = reconcile(
                 self.hive, path, old, mine, new, joining=self.base is None, report=self.report
             )
-            merged = store(self.hive, kept) if kept else None
+            merged = write_version(self.hive, kept) if kept else None
         except (MemoryError, RecursionError, KilledError):
             park(self.hive, {path: old})  # the working file keeps our side, and merges when it can
             return new
@@ -91,7 +91,7 @@ class _Merge:
         return merged
 
     def _is_own_link(self, path: str, mine: Entry | None) -> bool:
-        link = load(self.hive, mine) if mine and mine.mode == layout.LINK else None
+        link = read_version(self.hive, mine) if mine and mine.mode == layout.LINK else None
         return stay_home.leads_outside(self.hive, path, link) and os.path.exists(f"{self.hive.root}/{path}")
 
     def _clear_the_way(self, placed: set[str]) -> None:
@@ -103,7 +103,7 @@ class _Merge:
                 self._set_aside(path, mine)
 
     def _set_aside(self, path: str, mine: Entry) -> None:
-        self.changes[layout.conflict_copy(path, self.hive.settings.node, mine.blob)] = mine
+        self.changes[layout.conflict_copy(path, self.hive.config.node, mine.blob)] = mine
         self.report.conflicts.add(path)
 
     @cached_property

@@ -14,14 +14,14 @@ from ..sessions import transcripts
 from ..store import layout, lines
 
 
-def tidy(
+def mended(
     path: str, data: bytes, secrets: Secrets, earlier: Sequence[lines.Loader] = ()
 ) -> tuple[bytes, list[Found]]:
     """Transcripts and memory must keep flowing, so they are fixed where another file would be held.
 
     Also returns what was masked.
     """
-    if not _is_tidied(path, data):
+    if not _is_mended(path, data):
         return data, []
     if layout.is_transcript(path):
         data = transcripts.finish(markers.strip(data))
@@ -34,10 +34,15 @@ def tidy(
 
 
 def objection(
-    path: str, data: bytes, secrets: Secrets, earlier: Sequence[lines.Loader] = (), *, tidied: bool = False
+    path: str,
+    data: bytes,
+    secrets: Secrets,
+    earlier: Sequence[lines.Loader] = (),
+    *,
+    was_mended: bool = False,
 ) -> str:
-    """Why the content may not leave, with the remedy; empty if it may. `tidied` saves a second scan."""
-    clean = tidied and _is_tidied(path, data)
+    """Why the content may not leave, with the remedy; empty if it may. `was_mended` saves a second scan."""
+    clean = was_mended and _is_mended(path, data)
     if found := secrets.find(os.fsencode(path)) or (not clean and secrets.find(data, earlier)):
         return f"it holds a credential (rule: {found[0].rule}); take that out, or add it to hive_secret_allow"
     if not clean and lines.is_text(data) and markers.present(data, earlier):
@@ -45,5 +50,5 @@ def objection(
     return ""
 
 
-def _is_tidied(path: str, data: bytes) -> bool:
+def _is_mended(path: str, data: bytes) -> bool:
     return layout.is_transcript(path) or (layout.is_memory(path) and lines.is_text(data))

@@ -88,7 +88,7 @@ def drop_unfinished_packs(hive: Hive) -> None:
 
 def read_refs(hive: Hive) -> Refs:
     """Raises GitError on the marks of a power cut, which git itself may pass over in silence."""
-    if hive.settings.get("extensions.objectFormat") not in ("", "sha1"):
+    if hive.config.get("extensions.objectFormat") not in ("", "sha1"):
         raise HiveError("this repo uses SHA-256, and the hive SHA-1. Move .git away and rerun site.yml.")
     form = "--format=%(refname) %(objectname) %(objecttype) %(HEAD)"
     listing = hive.git.text("for-each-ref", form, history.MAIN, history.REMOTE_MAIN)

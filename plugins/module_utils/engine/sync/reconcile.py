@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+from ..results import SyncReport
 from ..sessions import transcripts
 from ..store import layout, lines
 from ..store.files import Version
 from ..store.git import blob_id
 from ..store.history import Entry
 from ..store.hive import Hive
-from .report import SyncReport
 
 Side = Version | Entry | None
+# (base, ours, theirs) -> merged, or None for a clash. A missing base means that both sides added the file.
+Rule = Callable[[bytes | None, bytes, bytes], bytes | None]
 
 
 class Outcome(NamedTuple):
@@ -22,13 +25,13 @@ class Outcome(NamedTuple):
     loser: Version | None = None
 
 
-def load(hive: Hive, entry: Entry | None) -> Version | None:
+def read_version(hive: Hive, entry: Entry | None) -> Version | None:
     if entry is None or entry.mode not in (layout.FILE, layout.RUNNABLE, layout.LINK):
         return None
     return Version(entry.mode, hive.blobs.read(entry.blob))
 
 
-def store(hive: Hive, version: Version) -> Entry:
+def write_version(hive: Hive, version: Version) -> Entry:
     return Entry(version.mode, hive.blobs.write(version.data))
 
 
@@ -78,7 +81,7 @@ def _entry(side: Side) -> Entry | None:
 
 
 def _version(hive: Hive, side: Side) -> Version | None:
-    return load(hive, side) if isinstance(side, Entry) else side
+    return read_version(hive, side) if isinstance(side, Entry) else side
 
 
 def _merge_text(
@@ -90,16 +93,53 @@ def _merge_text(
     joining: bool,
     report: SyncReport | None,
 ) -> bytes | None:
-    # Most syncs merge nothing, and start faster without these.
     from . import textmerge
-    from .merge_rules import rule_for
 
     if not all(map(lines.is_text, (base or b"", ours, theirs))):
         return None
-    regenerate = hive.settings.working_memory == "regenerate"
+    regenerate = hive.config.working_memory == "regenerate"
     doubts: list[str] = []
     rule = rule_for(path, regenerate=regenerate, joining=joining, doubt=doubts.append)
     merged = rule(base, ours, theirs) if rule else textmerge.merge(hive, base or b"", ours, theirs)
     if report:
         report.kept_both(path, doubts)
     return merged
+
+
+def rule_for(
+    path: str, *, regenerate: bool, joining: bool, doubt: Callable[[str], object] = len
+) -> Rule | None:
+    """None stands for an ordinary three-way merge. `joining` means that the histories are unrelated."""
+    # Most syncs merge nothing, and start faster without these.
+    from ..markdown import alignment, diary, sections, working_memory
+    from ..settings import rules
+
+    if path == layout.SETTINGS:
+        return rules.merge
+    if path == layout.WORKING:
+        return _clash if regenerate else _two_way(working_memory.join) if joining else working_memory.merge
+    if layout.is_diary(path):
+        return _two_way(diary.join) if joining else diary.merge
+    if layout.is_memory(path) and path != layout.EPISODIC and path.lower().endswith((".md", ".markdown")):
+        return lambda base, ours, theirs: sections.merge(base, ours, theirs, doubt)
+    if layout.is_memory(path):
+        return alignment.merge_lines
+    if path in layout.RULE_FILES and joining:
+        return _two_way(_join_rule_files)
+    return None
+
+
+def _clash(_base: bytes | None, _ours: bytes, _theirs: bytes) -> None:
+    return None
+
+
+def _two_way(join: Callable[[bytes, bytes], bytes]) -> Rule:
+    return lambda _base, ours, theirs: join(ours, theirs)
+
+
+def _join_rule_files(ours: bytes, theirs: bytes) -> bytes:
+    """The hive's file, then the newcomer's own lines: those outside its managed block."""
+    before, _, rest = lines.clean(ours).partition(layout.BLOCK_BEGIN.encode())
+    own = lines.split(before + rest.partition(layout.BLOCK_END.encode())[2].removeprefix(b"\n"))
+    hive = lines.split(theirs)
+    return b"".join(hive + [line for line in own if line not in hive])

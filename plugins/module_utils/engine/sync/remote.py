@@ -57,30 +57,30 @@ class Remote:
     def __init__(self, hive: Hive, timeout: float, *, mirror: bool = False, share: bool = True) -> None:
         self.hive, self.timeout, self.is_mirror = hive, timeout, mirror
         self._name, self._ref = (
-            (hive.settings.mirror, MIRROR_MAIN) if mirror else ("origin", history.REMOTE_MAIN)
+            (hive.config.mirror, MIRROR_MAIN) if mirror else ("origin", history.REMOTE_MAIN)
         )
-        self._url = hive.settings.mirror if mirror else hive.settings.origin
+        self._url = hive.config.mirror if mirror else hive.config.origin
         self._env = {
             **hive.git.env,
             "SSH_ASKPASS_REQUIRE": "never",
             "GIT_ASKPASS": "",
             "GIT_SSH_VARIANT": "ssh",
         }
-        own = "" if mirror else hive.settings.get("core.sshCommand")
+        own = "" if mirror else hive.config.get("core.sshCommand")
         self._ssh = own or os.environ.get("GIT_SSH_COMMAND") or "ssh"
         # Relative to the tree, where git runs ssh: a socket's path may be only 108 bytes long.
-        identity = zlib.crc32(os.fsencode(self._ssh + hive.settings.origin))
+        identity = zlib.crc32(os.fsencode(self._ssh + hive.config.origin))
         self._socket = f".git/pi-hive/ssh-{identity:x}" if share and not mirror else "none"
         if mirror:
             del self._env["GIT_CONFIG_GLOBAL"], self._env["GIT_CONFIG_NOSYSTEM"]
-        elif not hive.settings.origin:
+        elif not hive.config.origin:
             raise HiveError(f"{hive.root} has no origin. Run site.yml to join it to the hive.")
 
     @property
     def path(self) -> str:
         """Where it is on this machine; empty if it is elsewhere."""
-        settings = self.hive.settings
-        place = (settings.mirror if self.is_mirror else settings.origin).removeprefix("file://")
+        config = self.hive.config
+        place = (config.mirror if self.is_mirror else config.origin).removeprefix("file://")
         return place if place.startswith("/") and os.path.isdir(place) else ""
 
     def fetch(self) -> str | None:
@@ -169,7 +169,7 @@ class Remote:
         options = (
             "BatchMode=yes",
             f"ConnectTimeout={max(1, round(self.timeout / 2))}",
-            f"ServerAliveInterval={max(1, round(self.hive.settings.timeout / 3))}",
+            f"ServerAliveInterval={max(1, round(self.hive.config.timeout / 3))}",
             "ControlMaster=auto",
             f"ControlPath={self._socket}",
             f"ControlPersist={CONNECTION_IDLE_SECONDS}",
@@ -203,7 +203,7 @@ class Remote:
 
     def _out_of_reach(self, *, silent: bool) -> str:
         cause = f"the remote was silent for {self.timeout:g} s" if silent else "the remote is out of reach"
-        if self._name == "origin" and self.hive.settings.transport.startswith("tailscale"):
+        if self._name == "origin" and self.hive.config.transport.startswith("tailscale"):
             from . import tailscale
 
             # A policy that denies the port drops packets, which looks just like a master that is off.
@@ -218,7 +218,7 @@ def prove(hive: Hive, *, fetched: bool = False) -> None:
     It opens a new connection: a shared one would hide a changed host key or policy.
     If the caller has just `fetched`, a trial push is enough.
     """
-    remote = Remote(hive, hive.settings.timeout, share=False)
+    remote = Remote(hive, hive.config.timeout, share=False)
     commit = hive.git.resolve(history.REMOTE_MAIN)
     if not (fetched and commit):
         remote.peek()

@@ -172,7 +172,7 @@ def restore_config(hive: Hive) -> bool:
 
 def local_remote(hive: Hive) -> str:
     """The remote's path, if it is on this machine."""
-    origin = hive.settings.origin
+    origin = hive.config.origin
     return os.path.realpath(origin) if origin[:1] == "/" and os.path.isdir(f"{origin}/objects") else ""
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from .. import __version__
 from ..errors import GitError, HiveError, describe
-from ..results import FAILED, REJECTED, SYNCED, SyncResult
+from ..results import FAILED, REJECTED, SYNCED, SyncReport, SyncResult
 from ..secrets.scanner import Secrets
 from ..settings import hooks
 from ..store import files, fleet, git_messages, history, layout, notes
@@ -22,7 +22,6 @@ from . import preflight, repair
 from .exchange import exchange
 from .merge import merge
 from .remote import Remote, RemoteError
-from .report import SyncReport
 from .snapshot import snapshot
 from .tree import Rewrite, Tree
 from .unpushed import check_unpushed, mark_checked
@@ -57,7 +56,7 @@ def sync(hive: Hive, request: Request = ORDINARY) -> SyncResult:
     except Exception as error:
         notes.SYNC.record(hive, FAILED, describe(error), good=False)
         raise
-    if request.mirror and head and hive.settings.mirror:
+    if request.mirror and head and hive.config.mirror:
         from .mirror import update_mirror
 
         report.warnings += filter(None, [update_mirror(hive, head)])
@@ -71,7 +70,7 @@ def _locked(hive: Hive, request: Request, report: SyncReport) -> tuple[str | Non
         report.warnings.append(
             f"put back the last .git/config that worked. See .git/{repair.DAMAGED_CONFIG}."
         )
-    silence, started = request.timeout or hive.settings.timeout, time.monotonic()
+    silence, started = request.timeout or hive.config.timeout, time.monotonic()
     with sync_lock(hive, request.timeout or 3 * silence):
         # Runs that queue behind a dead link must not each wait for it in full.
         silence = max(min(silence, LEAST_SILENCE), silence - (time.monotonic() - started))
@@ -192,7 +191,7 @@ class _Run:
         }
         self._add(tree, missing, f"{STARTER} {', '.join(missing)}")
         if self.request.record_engine:
-            subject = f"engine: {hive.settings.node} runs pi-hive {__version__}"
+            subject = f"engine: {hive.config.node} runs pi-hive {__version__}"
             self._add(tree, fleet.outdated_records(hive), subject)
         if tree.head != published:
             exchange(tree, self.remote, published)

@@ -69,7 +69,7 @@ class Swaps:
             if new:
                 chunks = [new.data] if isinstance(new, Version) else self._hive.blobs.chunks(new.blob)
                 _stage(slot + ".new", new.mode, chunks, path, target)
-            notes.save(slot + ".json", record)
+            notes.write_file(slot + ".json", record)
             if new:
                 _put(slot, record, target)
             else:
@@ -94,7 +94,9 @@ class Swaps:
             found = files.summary(self._folder, name)
             if found and found.blob != record.blob and (now := files.version(self._folder, name)):
                 yield LateWrite(record.path, self._base(record, now), now)
-                notes.save(slot + ".json", record._replace(time=time.time()).having(files.summarise(now)))
+                notes.write_file(
+                    slot + ".json", record._replace(time=time.time()).having(files.summarise(now))
+                )
             elif quiet or not found:
                 _discard(slot)
 
@@ -108,7 +110,7 @@ class Swaps:
     def _finished(self) -> Iterator[tuple[str, _Swap]]:
         for name in sorted({name.partition(".")[0] for name in os.listdir(self._folder)}):
             slot = os.path.join(self._folder, name)
-            record = notes.load(slot + ".json", _Swap())
+            record = notes.read_file(slot + ".json", _Swap())
             if record.path and _was_done(slot, os.path.join(self._hive.root, record.path)):
                 with suppress(FileNotFoundError):
                     os.unlink(slot + ".new")
@@ -162,7 +164,7 @@ def _put(slot: str, record: _Swap, target: str) -> None:
         if tail:
             old.seek(0)
             size = record.size + len(tail)
-            notes.save(slot + ".json", record._replace(size=size, blob=files.hash_start(old, size)))
+            notes.write_file(slot + ".json", record._replace(size=size, blob=files.hash_start(old, size)))
 
 
 def _displacer(slot: str, target: str) -> Callable[[], None]:

@@ -13,7 +13,7 @@ from ..store.files import Version
 from ..store.history import Entry
 from . import accidents, guard, open_files, outgoing, stay_home
 from .preflight import merge_by_hand
-from .reconcile import load, loader, store
+from .reconcile import loader, read_version, write_version
 from .scan import Scan, scan
 from .tree import PATH_ERRORS, Tree, reason_to_hold
 
@@ -100,7 +100,7 @@ def _take(tree: Tree, path: str, old: Entry | None, secrets: Secrets) -> Entry |
         if open_files.has_journal(hive.root, database):
             tree.report.hold(database, open_files.IN_USE)
         return None
-    seen = open_files.consistent_version(hive.root, path, hive.settings.size_limit(path))
+    seen = open_files.consistent_version(hive.root, path, hive.config.size_limit(path))
     if not seen:
         return None
     if reason := layout.refusal(path, seen.mode):
@@ -109,7 +109,7 @@ def _take(tree: Tree, path: str, old: Entry | None, secrets: Secrets) -> Entry |
     data, earlier, is_file = seen.data, [loader(hive, old)] if old else [], seen.mode != layout.LINK
     found: list[Found] = []
     if is_file:
-        data, found = outgoing.tidy(path, _with_header(tree, path, old, data), secrets, earlier)
+        data, found = outgoing.mended(path, _with_header(tree, path, old, data), secrets, earlier)
     if data != seen.data:
         tree.report.warnings += masking.record(hive, path, found)  # first, so that a kill cannot hide it
         tree.swaps.replace(path, seen, Version(seen.mode, data))
@@ -117,10 +117,10 @@ def _take(tree: Tree, path: str, old: Entry | None, secrets: Secrets) -> Entry |
         tree.report.hold(path, "its last line is unfinished; the whole lines travel", harmless=True)
         if not (data := transcripts.whole_lines(data)):
             return None
-    if reason := outgoing.objection(path, data, secrets, earlier, tidied=is_file):
+    if reason := outgoing.objection(path, data, secrets, earlier, was_mended=is_file):
         tree.report.hold(path, reason)
         return None
-    return store(hive, Version(seen.mode, data))
+    return write_version(hive, Version(seen.mode, data))
 
 
 def _with_header(tree: Tree, path: str, old: Entry | None, data: bytes) -> bytes:
@@ -130,7 +130,7 @@ def _with_header(tree: Tree, path: str, old: Entry | None, data: bytes) -> bytes
     if not old:
         last = next(history.changes_by_commit(tree.hive.git, "-1", tree.head, paths=[path]), {})
         old = last[path].old if path in last else None
-    before = load(tree.hive, old)
+    before = read_version(tree.hive, old)
     if not before or not transcripts.has_header(before.data):
         return data
     return transcripts.merge(before.data, data, before.data) or data
@@ -138,4 +138,4 @@ def _with_header(tree: Tree, path: str, old: Entry | None, data: bytes) -> bytes
 
 def _subject(tree: Tree, changed: list[str]) -> str:
     kind = "sync" if tree.head and tree.hive.git.resolve(history.REMOTE_MAIN) else "join"
-    return f"{kind}: {len(changed)} {'file' if len(changed) == 1 else 'files'} from {tree.hive.settings.node}"
+    return f"{kind}: {len(changed)} {'file' if len(changed) == 1 else 'files'} from {tree.hive.config.node}"

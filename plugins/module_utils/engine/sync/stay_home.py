@@ -8,13 +8,12 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from ..results import some
+from ..results import SyncReport, some
 from ..store import files, layout
 from ..store.files import Version
 from ..store.git import pack, unpack
 from ..store.history import Entry
 from ..store.hive import Hive
-from .report import SyncReport
 
 _EXCLUDE = "info/exclude"
 
@@ -81,7 +80,7 @@ def name_oversize(hive: Hive, report: SyncReport, paths: Iterable[str]) -> None:
     """The size limit applies to what leaves a node. A node with a higher one can send more."""
     for path in paths:
         with suppress(OSError):
-            if os.lstat(os.path.join(hive.root, path)).st_size > (limit := hive.settings.size_limit(path)):
+            if os.lstat(os.path.join(hive.root, path)).st_size > (limit := hive.config.size_limit(path)):
                 reason = (
                     f"it is over this node's size limit of {limit / 2**20:g} MB, so edits made here stay here"
                 )
@@ -91,7 +90,7 @@ def name_oversize(hive: Hive, report: SyncReport, paths: Iterable[str]) -> None:
 def _was_made_here(hive: Hive, path: str, link: Entry) -> bool:
     search = ("--full-history", "--no-merges", "--reverse", f"--find-object={link.blob}", "--ignore-missing")
     authors = hive.git.text("log", "--format=%an", *search, "HEAD", "--", path).splitlines()
-    return not authors or authors[0] == hive.settings.node
+    return not authors or authors[0] == hive.config.node
 
 
 def _target(hive: Hive, path: str, link: Version) -> str:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from .. import progress
 from ..errors import HiveError, KilledError
-from ..results import Held, some
+from ..results import Held, SyncReport, some
 from ..store import files, history, layout
 from ..store.files import Version
 from ..store.git import blob_id, pack, unpack
@@ -21,8 +21,7 @@ from ..store.history import Change, Entry
 from ..store.hive import Hive
 from ..store.notes import Note
 from . import accidents, open_files, stay_home
-from .reconcile import load, reconcile
-from .report import SyncReport
+from .reconcile import read_version, reconcile
 from .safe_replace import Swaps
 
 Rewrite = Callable[[str, Callable[[bytes | None], bytes | None]], None]
@@ -147,7 +146,7 @@ class Tree:
         if seen and seen.mode == layout.LINK:
             raise HiveError(f"{path} is a symbolic link. Replace it with a plain file.")
         # An accidental deletion must not turn into a file that holds only the new words.
-        old = seen or load(self.hive, history.entries(self.hive.git, self.head, path).get(path))
+        old = seen or read_version(self.hive, history.entries(self.hive.git, self.head, path).get(path))
         data = change(old.data if old else None)
         new = None if data is None else Version(old.mode if old else layout.FILE, data)
         self._settle_deliberately(path, seen, new)
@@ -198,7 +197,7 @@ class Tree:
         else:
             if not old and hive.git.ignored([path]):
                 raise OSError(errno.EEXIST, "an ignored file of this node is in the way; move it")
-            seen = files.version(hive.root, path, hive.settings.size_limit(path))
+            seen = files.version(hive.root, path, hive.config.size_limit(path))
             self.settle(path, seen, *reconcile(hive, path, old, seen, new, report=self.report), step=step)
         self.report.updated.add(path)
 
@@ -217,7 +216,7 @@ class Tree:
             self.swaps.replace(path, seen, kept, step)
 
     def _set_aside(self, path: str, loser: Version) -> None:
-        copy = layout.conflict_copy(path, self.hive.settings.node, blob_id(loser.data))
+        copy = layout.conflict_copy(path, self.hive.config.node, blob_id(loser.data))
         self.settle(copy, files.version(self.hive.root, copy), loser)
         self.report.conflicts.add(path)
         if held := self.report.held.pop(path, None):

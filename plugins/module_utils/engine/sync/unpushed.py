@@ -13,7 +13,7 @@ from ..store.hive import Hive
 from ..store.lines import Loader
 from ..store.notes import Note
 from . import guard, outgoing
-from .reconcile import load, loader
+from .reconcile import loader, read_version
 from .tree import PATH_ERRORS, Tree, reason_to_hold
 
 
@@ -42,7 +42,7 @@ def check_unpushed(tree: Tree, published: str | None, *, allow_deletes: bool) ->
     revisions = (head, "--not", *filter(None, (checked, published)))
     commits = history.changes_by_commit(hive.git, *revisions)
     added = {(path, new): old for changes in commits for path, (old, new) in changes.items() if new}
-    if old_files := [load(hive, entry) for path, entry in added if layout.is_credentials(path)]:
+    if old_files := [read_version(hive, entry) for path, entry in added if layout.is_credentials(path)]:
         secrets = credentials.remember(hive, [found.data for found in old_files if found])
     objections = (
         f"{path}: {why}"
@@ -77,7 +77,7 @@ def _objection(hive: Hive, path: str, entry: Entry, secrets: Secrets, earlier: l
         return "it may hold credentials"
     if entry.mode not in (layout.FILE, layout.RUNNABLE, layout.LINK):
         return ""
-    if hive.blobs.size(entry.blob) > (limit := hive.settings.size_limit(path)):
+    if hive.blobs.size(entry.blob) > (limit := hive.config.size_limit(path)):
         return files.too_large(limit)
     try:
         return outgoing.objection(path, hive.blobs.read(entry.blob), secrets, earlier)

@@ -1,4 +1,4 @@
-"""Bringing back an earlier version, as a new change."""
+"""Who changed what, and bringing back an earlier version as a new change. A commit's author is a node."""
 
 from __future__ import annotations
 
@@ -9,17 +9,61 @@ from ..markdown import semantic
 from ..memory import tidy
 from ..results import SyncResult
 from ..store import dates, files, history, layout
+from ..store.dates import stamp
+from ..store.git import unpack
 from ..store.hive import Hive
-from ..sync.reconcile import load
+from ..sync.reconcile import read_version
 from ..sync.run import Request, sync
 from ..sync.tree import refuse_held
-from .log import retracted, semantic_at
 from .status import uncommitted
 
+_VERBS = {"A": "added", "D": "deleted"}
 RESTORE = "restore:"
 CATCH_UP_SECONDS = 5
 CHANGES_SEARCHED = 100
 RETRACTING = ("session:", "checkpoint:", tidy.SUBJECT)
+
+
+class LogEntry(NamedTuple):
+    """`files` maps each path to added, changed or deleted. `retracted` has the facts that it removed."""
+
+    id: str
+    time: str | None
+    node: str
+    subject: str
+    files: dict[str, str]
+    retracted: tuple[str, ...] = ()
+
+
+def log(hive: Hive, path: str, limit: int, node: str | None = None) -> list[LogEntry]:
+    """Newest first. Merges are left out: they only repeat their parents' changes."""
+    options = ["--no-merges", "--no-renames", "--full-history", "--root", "--name-status", "-z", f"-{limit}"]
+    options += ["--fixed-strings", f"--author={node} <"] if node else []
+    output = hive.git.run(
+        "log", "--format=%H%n%at%n%an%n%s", *options, "--ignore-missing", "HEAD", "--", path
+    )
+    commits: list[LogEntry] = []
+    fields = iter(unpack(output))
+    for field in fields:
+        if len(field.strip()) == 1:
+            commits[-1].files[next(fields)] = _VERBS.get(field.strip(), "changed")
+        else:
+            commit, seconds, author, subject = field.split("\n", 3)
+            commits.append(LogEntry(commit, stamp(int(seconds)), author, subject, {}))
+    return [
+        each._replace(retracted=retracted(hive, each.id)) if layout.SEMANTIC in each.files else each
+        for each in commits
+    ]
+
+
+def retracted(hive: Hive, commit: str) -> tuple[str, ...]:
+    lines = semantic.removed(semantic_at(hive, f"{commit}^"), semantic_at(hive, commit))
+    return tuple(files.encode(line).decode(errors="replace") for line in lines)
+
+
+def semantic_at(hive: Hive, commit: str) -> str:
+    """Empty if the commit, or the file in it, does not exist."""
+    return files.decode(hive.git.run("cat-file", "blob", f"{commit}:{layout.SEMANTIC}", ok=(0, 128)))
 
 
 class Restored(NamedTuple):
@@ -52,7 +96,7 @@ def restore(hive: Hive, path: str, at: str | None) -> Restored:
             f"{path} did not exist {f'at {at}' if at else 'before its last change'}. See `pi-hive log`."
         )
     versions = {
-        name: load(hive, new)
+        name: read_version(hive, new)
         for name, (_, new) in history.diff(git, "HEAD", source, path).items()
         if (not layout.refusal(name, new.mode) if new else undoing)
     }

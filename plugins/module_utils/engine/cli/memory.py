@@ -1,0 +1,197 @@
+"""The commands for memory: load, close, checkpoint and tidy."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable, Iterator
+
+from ..errors import EXIT_FAILED, UsageError
+from ..markdown import working_memory
+from ..memory import close_input, shown, tidy
+from ..memory.load import DIARIES, EPISODES, TIMEOUT, load
+from ..results import FAILED
+from ..store import layout
+from ..store.hive import Hive
+from .reply import Reply
+from .sync import after_sync
+
+TITLES = {
+    "agents": layout.AGENTS,
+    "here": "this node",
+    "semantic": layout.SEMANTIC,
+    "working": layout.WORKING,
+    "episodic": f"{layout.EPISODIC}, the {EPISODES} newest (UTC)",
+    "unclosed": "sessions not closed (UTC)",
+    "diary": f"{layout.DIARY}, the {DIARIES} newest",
+}
+TEXTS = {
+    "diary": "an entry for today's diary",
+    "working": f"the whole new working memory, under the headings {', '.join(working_memory.HEADINGS)}",
+    "semantic": "permanent facts to add, one a line",
+    "retract": "lines to remove from semantic memory; under a heading, from that section only",
+}
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) <= 3600:
+        raise ArgumentTypeError("give more than 0 seconds and at most 3600")
+    return float(text)
+
+
+def calling_session() -> str:
+    """The session whose shell runs this command; empty outside pi."""
+    session = os.environ.get("PI_SESSION_ID", "")
+    return session if close_input.SESSION.fullmatch(session) else ""
+
+
+def load_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--no-sync", action="store_true", help="print local memory as it is")
+    parser.add_argument(
+        "--session-id",
+        metavar="ID",
+        help="the session that is shown this memory, or - for standard input (default: $PI_SESSION_ID)",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=seconds,
+        default=TIMEOUT,
+        metavar="SECONDS",
+        help="how long to wait for a silent remote (default: %(default)g)",
+    )
+
+
+def run_load(options: Namespace) -> Reply:
+    # pi's extension starts this command before it knows the id, so that Python starts while pi does.
+    named = sys.stdin.read() if options.session_id == "-" else options.session_id or None
+    session = calling_session() if named is None else close_input.session(named)
+    briefing = load(Hive(options.dir), session, timeout=options.timeout, synced=not options.no_sync)
+    sections = (
+        f"===== {TITLES[name]} =====\n{text or '(empty)'}" for name, text in briefing.sections.items()
+    )
+    return Reply(briefing, "\n\n".join(filter(None, ("\n".join(briefing.notices), *sections))))
+
+
+def close_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--session-id", required=True, metavar="ID", help="inside pi, $PI_SESSION_ID")
+    parser.add_argument("--summary", required=True, metavar="TEXT", help="one line for episodic memory")
+    for name, content in TEXTS.items():
+        parser.add_argument(f"--{name}", metavar="FILE", help=f"{content} (- for standard input)")
+
+
+def run_close(options: Namespace) -> Reply:
+    from ..memory.close import close
+
+    words, hive, caller = _words(options), Hive(options.dir), calling_session()
+    # A pi that never loaded memory has no note, and has seen none of it.
+    inside_pi = caller and (os.environ.get("PI_CODING_AGENT") or shown.read(hive, caller).time)
+    result = close(hive, words, caller if inside_pi else "")
+    done = (
+        f"wrote {', '.join(result.written)}" if result.written else "nothing changed, memory has it already"
+    )
+    lines = retractions(result.retracted, result.missing)
+    return after_sync(result, result.sync, f"Closed session {result.session}: {done}.", *lines)
+
+
+def retractions(retracted: Iterable[str], missing: Iterable[str]) -> list[str]:
+    return [
+        *(f"Retracted: {line}" for line in retracted),
+        *(f"Not found among the facts in semantic memory: {line}" for line in missing),
+    ]
+
+
+def read_text(name: str, path: str, limit: int = close_input.MAX_TEXT) -> str:
+    try:
+        with sys.stdin.buffer if path == "-" else open(path, "rb") as file:
+            return close_input.text(name, file.read(limit + 1), limit)
+    except OSError as error:
+        raise UsageError(f"cannot read {name}: {error.strerror}. Give a file that holds the text.") from None
+
+
+def _words(options: Namespace) -> close_input.Words:
+    paths = {name: path for name in TEXTS if (path := getattr(options, name)) is not None}
+    if list(paths.values()).count("-") > 1:
+        raise UsageError("only one text can come from standard input. Put the others in files.")
+    session = close_input.session(options.session_id)
+    summary = os.fsencode(options.summary).decode(errors="replace")  # UTF-8 in any locale
+    texts = {name: read_text(f"--{name} {path[:80]}", path) for name, path in paths.items()}
+    words = close_input.Words(session, close_input.summary(summary), **texts)
+    if "working" in texts and close_input.is_blank(words.working):
+        raise UsageError(
+            "--working is empty or the unfilled template, and would wipe working memory, so nothing was "
+            "closed. Fill it, or leave the option out."
+        )
+    close_input.refuse_placeholders(words)
+    return words
+
+
+def checkpoint_arguments(parser: ArgumentParser) -> None:
+    from ..memory.checkpoint import MODEL_SECONDS
+
+    parser.add_argument(
+        "--timeout",
+        type=seconds,
+        default=MODEL_SECONDS,
+        metavar="SECONDS",
+        help="how long to wait for the model (default: %(default)g)",
+    )
+
+
+def run_checkpoint(options: Namespace) -> Reply:
+    from ..memory.checkpoint import IDLE, checkpoint
+
+    result = checkpoint(Hive(options.dir), options.timeout)
+    if result.outcome == FAILED:
+        problem = (
+            f"checkpoint failed: {result.detail.rstrip('.')}. Memory is untouched, and the next run covers "
+            "the same activity. If it fails again, run `pi-hive doctor`."
+        )
+        reply = after_sync(result, result.sync)
+        return reply._replace(exit_code=EXIT_FAILED, problem=f"{problem}\n{reply.problem}".strip())
+    done = "No new activity on this node." if result.outcome == IDLE else f"Checkpoint: {result.detail}"
+    return after_sync(result, result.sync, done, *retractions(result.retracted, result.missing))
+
+
+def tidy_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("before", metavar="BEFORE", help=f"a copy of {layout.SEMANTIC}")
+    parser.add_argument("after", metavar="AFTER", help="that copy, tidied")
+    parser.add_argument("--apply", metavar="CODE", help="make the change that was shown with this code")
+
+
+def run_tidy(options: Namespace) -> Reply:
+    hive = Hive(options.dir)
+    for path in (options.before, options.after):
+        if os.path.realpath(path) == os.path.join(hive.root, layout.SEMANTIC):
+            raise UsageError(f"{path} is the live file, which other nodes add to. Work on two copies of it.")
+    before, after = (read_text(path, path, tidy.MAX_TEXT) + "\n" for path in (options.before, options.after))
+    if not after.strip():
+        raise UsageError(f"{options.after} is empty and would wipe semantic memory. Give the tidied text.")
+    if options.apply:
+        synced = tidy.apply(hive, before, after, options.apply, _transcript())
+        return after_sync({"sync": synced}, synced, f"Tidied. `pi-hive restore {layout.SEMANTIC}` undoes it.")
+    proposal = tidy.propose(hive, before, after)
+    # The code comes last, because pi's shell keeps only the end of a long output.
+    ending = (
+        f"Lines to remove: {len(proposal.removed)}. To add: {len(proposal.added)}. Nothing has changed yet. "
+        f"Once the user agrees, repeat this command with --apply {proposal.code}"
+    )
+    return Reply(proposal, "\n".join((*_changes(proposal), ending)))
+
+
+def _changes(proposal: tidy.Proposal) -> Iterator[str]:
+    sections: dict[tuple[str, ...], list[str]] = {}
+    for verb, lines in (("remove", proposal.removed), ("add", proposal.added)):
+        for line in lines:
+            sections.setdefault(line.headings, []).append(f"  {verb:6} {line.text.rstrip()}")
+    for headings, changes in sections.items():
+        yield f"Under {' > '.join(headings) or 'no heading'}:"
+        yield from changes
+
+
+def _transcript() -> bytes | None:
+    """The calling session's; None outside pi."""
+    if path := os.environ.get("PI_SESSION_FILE"):
+        with open(path, "rb") as file:
+            return file.read()
+    return None
