@@ -139,3 +139,13 @@ def test_of_what_format_1_fingerprinted_only_keys_are_still_masked(hive):
     node.write("memory/hosts.md", f"db.staging.example.com {retired}\n")
     node.sync()
     assert node.read("memory/hosts.md") == "db.staging.example.com [masked by pi-hive]\n"
+
+
+@pytest.mark.parametrize("escaped", [True, False])
+def test_a_known_password_is_masked_however_json_spells_its_letters(hive, wsl, escaped):
+    ending = made_up(10)
+    config = json.dumps({"db": {"env": {"PGPASSWORD": f"Kä{ending}"}}}, ensure_ascii=escaped)
+    wsl.write("mcp.json", config)
+    wsl.write(PATH, header() + entry("a", None, text=config) + entry("b", "a", text=f"Kä{ending}"))
+    wsl.sync()
+    assert ending.encode() not in hive.everything_pushed() and ids(wsl.read(PATH)) == ["one", "a", "b"]

@@ -8,8 +8,7 @@ import threading
 import time
 
 import pytest
-from pi_hive.settings import hooks, settings_file, sharing
-from pi_hive.settings import rules as rules
+from pi_hive.settings import hooks, rules, settings_file, sharing
 from pi_hive.settings.left_behind import describe, left_behind
 from pi_hive.store.hive import Hive
 
@@ -300,3 +299,12 @@ def test_what_stays_behind_is_named_but_not_pis_own_files(wsl, tmp_path):
     (tmp_path / ".agents/skills/kiln").mkdir(parents=True)
     assert left_behind(Hive(str(wsl.root))) == ["instructions/", "notes.txt", "~/.agents/skills"]
     assert "add instructions to hive_sync_extra" in describe("instructions/")[1]
+
+
+@pytest.mark.parametrize("name", ["pass", "pwd", "dbPass", "bearer", "smtp_password"])
+def test_a_setting_is_a_secret_by_the_same_names_as_anywhere_else(hive, wsl, air, name):
+    password = secrets.token_urlsafe(9)
+    change(wsl, mailer={name: password, "hotkey": "ctrl+shift+m", "auth": "starttls"})
+    hive.converge()
+    assert read(air) == {"mailer": {"hotkey": "ctrl+shift+m", "auth": "starttls"}}
+    assert password.encode() not in hive.everything_pushed() and f"mailer.{name}" in wsl.run("status").out

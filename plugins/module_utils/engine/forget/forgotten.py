@@ -8,9 +8,9 @@ from __future__ import annotations
 import json
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 
+from ..secrets.scanner import spellings
 from ..sessions import transcripts
 from ..store import layout
 from .fingerprints import Finder, Fingerprint, digest
@@ -23,14 +23,6 @@ _TOKEN = re.compile(_STRING + rb"|-?\d[\d.eE+-]*")
 _STRUCTURE = (b'"type"', b'"role"', b'"id"', b'"parentId"', b'"timestamp"')
 _ID_OR_TIME = re.compile(rb'"([0-9a-f]{8}|\d{4}-\d\d-\d\dT[\d:.]+Z)"')
 _EMPTIED_LINE = re.compile(rb"[ \t]*(?:[-*+] +)?" + re.escape(MARKER) + rb"[ \t\r]*")
-
-
-def spellings(text: str) -> set[bytes]:
-    """As it is, as JSON spells it, and as a transcript spells that JSON."""
-    forms = {text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)}
-    for _ in range(2):
-        forms |= {json.dumps(form, ensure_ascii=plain)[1:-1] for form in forms for plain in (True, False)}
-    return {form.encode(errors="surrogatepass") for form in forms}
 
 
 class Forgotten:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..errors import HiveError
 from ..results import SYNCED, some
+from ..secrets.scanner import spellings
 from ..sessions import catalogue
 from ..store import files, fleet, history, layout
 from ..store.history import Entry
@@ -21,7 +22,6 @@ from ..sync.scan import scan
 from . import forgettings
 from .follow import local_refs
 from .forgettings import COMMITS, FINGERPRINTS, Forgettings
-from .forgotten import spellings
 from .replace_history import fetch_refs, purge_later, replace_history
 from .rewrite import Rewriter
 from .target import Target

@@ -34,8 +34,18 @@ class Found(NamedTuple):
     value: bytes
 
 
+def spellings(text: str) -> set[bytes]:
+    """As it is, as JSON spells it, and as a transcript spells that JSON."""
+    import unicodedata
+
+    forms = {text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)}
+    for _ in range(2):
+        forms |= {json.dumps(form, ensure_ascii=plain)[1:-1] for form in forms for plain in (True, False)}
+    return {form.encode(errors="surrogatepass") for form in forms}
+
+
 def fingerprints(value: str, rule: str) -> set[KnownSecret]:
-    return {KnownSecret(data[:4].hex(), len(data), _digest(data), rule) for data in _spellings(value)}
+    return {KnownSecret(data[:4].hex(), len(data), _digest(data), rule) for data in spellings(value)}
 
 
 def masked(data: bytes, found: Sequence[Found]) -> bytes:
@@ -71,7 +81,7 @@ class Secrets:
     def _scan(self, data: bytes, start: int, end: int) -> list[Found]:
         from . import forms
 
-        allowed = [spelling for value in self.allowed for spelling in _spellings(value)]
+        allowed = [spelling for value in self.allowed for spelling in spellings(value)]
         matches = [*forms.find(data, start, end), *self._by_value(data, start, end)]
         found: list[Found] = []
         for first, last, rule in sorted(matches, key=lambda match: (match[0], -match[1])):
@@ -121,13 +131,6 @@ def _on_new_lines(found: list[Found], data: bytes, old: bytes) -> list[Found]:
         if is_new:
             kept.append(each)
     return kept
-
-
-def _spellings(value: str) -> set[bytes]:
-    """The value as it is, as JSON spells it, and as a transcript spells that JSON."""
-    once = json.dumps(value, ensure_ascii=False)[1:-1]
-    twice = json.dumps(once, ensure_ascii=False)[1:-1]
-    return {spelling.encode(errors="replace") for spelling in (value, once, twice)}
 
 
 def _digest(data: bytes) -> str:

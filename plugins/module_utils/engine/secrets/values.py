@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 SHORTEST_PASSWORD = 8
@@ -13,6 +13,10 @@ SHORTEST_KEY = 12  # models.json needs some key for local servers: "lm-studio", 
 _PASSWORD_NAMES = r"\w*pass(word|wd|phrase)|pass|pwd|\w*secret"
 _KEY_NAMES = (
     r"(api|access)?key|\w*token|pat|auth|authorization|bearer|credentials?|cookie|verifier|access|refresh"
+)
+_SURE_NAMES = (
+    rf"({_PASSWORD_NAMES}|(api|access|private|secret|license) ?key|credential)s?"
+    r"|\w*token|bearer|authorization|cookie"
 )
 _PUBLIC_NAMES = (
     r"(type|url|uri|endpoint|method|scope|path|file|dir|field|format|name|model|id|uuid|ref|sha|commit|hash"
@@ -29,6 +33,7 @@ _VARIABLE = r"\$\{(\w+)[^}]*\}|\$([A-Za-z_]\w*)"
 _WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
 _UNSPEAKABLE = r"(?i)[^aeiouy\d]{5}|(\d+[a-z]+){3}"  # five consonants, or digits all through it
 _UUID = r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_URL_LOGIN = r"://[^/@\s]*:[^/@\s$][^/@\s]*@|https?://[^/@\s$]{16,}@"
 _HOST = r"([a-z0-9-]+\.)+[a-z]{2,12}(:\d+)?"
 
 
@@ -59,6 +64,32 @@ def referenced(data: bytes, environment: Mapping[str, str]) -> set[str]:
 def of(name: str, value: str, *, credentials: bool = False) -> set[str]:
     """The secrets in one setting, which may be a URL, a header or a command line."""
     return {part for label, part in _parts(name, value.strip()) if _is_secret(label, part, credentials)}
+
+
+def in_setting(names: Sequence[str], value: object) -> bool:
+    """Whether a JSON value, under these names from the top down, holds a secret.
+
+    A setting that stays home loses nothing, so under a name such as `password` any text counts.
+    """
+    if isinstance(value, Mapping):
+        return any(in_setting((*names, name), inner) for name, inner in value.items())
+    if isinstance(value, list):  # a word may be the value of the option before it
+        options = ["", *(item if isinstance(item, str) and item[:1] == "-" else "" for item in value)]
+        return any(in_setting((*names, option), item) for option, item in zip(options, value, strict=False))
+    if not isinstance(value, str) or re.fullmatch(r"(\$\{?\w+\}?)?", value):
+        return False
+    if any(map(_names_only_secrets, names)):
+        return True
+    parts = (part for name in names for part in _parts(name, value.strip()))
+    named = ((label, part) for label, part in parts if _has(label, f"{_KEY_NAMES}|{_PASSWORD_NAMES}"))
+    return any(_is_secret(label, part, credentials=False) for label, part in named) or bool(
+        re.search(_URL_LOGIN, value)
+    )
+
+
+def _names_only_secrets(name: str) -> bool:
+    """Unlike `key` or `auth`, which also name a hotkey or a method."""
+    return bool(re.search(rf"(?:^| )(?:{_SURE_NAMES})$", " ".join(re.findall(_WORD, name)).lower()))
 
 
 def is_generated(value: str) -> bool:

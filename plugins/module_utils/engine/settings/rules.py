@@ -9,9 +9,10 @@ from __future__ import annotations
 import json
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
+from ..secrets import values
 from ..secrets.scanner import Secrets
 
 Document = dict[str, Any]
@@ -29,14 +30,6 @@ _DEVICE = (
     r"|shellPath|shellCommandPrefix|npmCommand|selfUpdateCommand|externalEditor|httpProxy|defaultProjectTrust"
     r"|enableAnalytics|terminal(\..*)?|showHardwareCursor|tuiMode|fullscreen\w*|transport|websockets"
     r"|httpIdleTimeoutMs|websocketConnectTimeoutMs|retry\.provider\.timeoutMs|extensionChangelogVersions\..*"
-)
-_SECRET_NAME = (
-    r"(?i)((api|access|private|secret|license)[-_]?keys?|token|secrets?|passw(or)?d|passphrase|credentials?"
-    r"|authorization|cookie)$"
-)
-_MAYBE_SECRET_NAME = r"(?i)(keys?|tokens|auth|\bpat)$"  # also hotkey, so the value must look like a secret
-_IN_TEXT = (
-    r"(?i)://[^/@\s]*:[^/@\s]+@|https?://[^/@\s]{16,}@|(key|token|secret|password)=[^&\s$]{8}|^bearer [^$]"
 )
 _REMOTE = r"npm:|git:|(https?|ssh)://"
 _TOKEN_COUNT = r"compaction(\.modelOverrides\..+)?\.(reserve|keepRecent)Tokens"
@@ -145,7 +138,7 @@ def is_device(key: Key) -> bool:
 def objection(key: Key, text: str, secrets: Secrets) -> str:
     """Why this value travels in neither direction; empty if it may."""
     value, data = json.loads(text), f"{name(key)} {text}".encode(errors="replace")
-    if secrets.found_in(data) or _holds_secret(key[:1] if key[0] in SETS else key, value):
+    if secrets.found_in(data) or values.in_setting(key[:1] if key[0] in SETS else key, value):
         return "it looks like a secret"
     return "" if _is_valid(key, value) else "pi does not accept a value of that kind"
 
@@ -241,19 +234,6 @@ def _put(document: Document, key: Key, text: str | None) -> None:
         _put(document[top], rest, text)
         if not document[top]:
             del document[top]
-
-
-def _holds_secret(names: Key, value: object) -> bool:
-    if isinstance(value, Mapping):
-        return any(_holds_secret((*names, part), inner) for part, inner in value.items())
-    if isinstance(value, list):  # a word may be the value of the option before it
-        before = ["", *(item if isinstance(item, str) and item[:1] == "-" else "" for item in value)]
-        return any(_holds_secret((*names, flag), item) for flag, item in zip(before, value, strict=False))
-    if not isinstance(value, str) or re.fullmatch(r"(\$\{?\w+\}?)?", value):
-        return False
-    opaque = re.fullmatch(r"(?=.*\d)[\w+/=.~:-]{16,}", value)
-    named = (re.search(_SECRET_NAME, n) or (opaque and re.search(_MAYBE_SECRET_NAME, n)) for n in names)
-    return any(named) or bool(re.search(_IN_TEXT, value))
 
 
 def _is_valid(key: Key, value: Any) -> bool:
