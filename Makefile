@@ -2,13 +2,14 @@ PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.cache/pi/bin:$(PATH)
 export MOLECULE_GLOB := molecule/*/molecule.yml
 SCENARIOS ?= default tailnet wsl
+NOT_ENGINE := $(addprefix --ignore=tests/,install pi pi_install provision upgrade)
 
 # A set-up script exits 77 where it cannot work. That skips what needs it, except in CI.
 with = status=0; scripts/$(1).sh || status=$$?; \
 	if [ $$status = 77 ] && [ -z "$$CI" ]; then echo "SKIPPED: $@, for the reason above."; exit 0; fi; \
 	[ $$status = 0 ] || exit $$status
 
-.PHONY: setup demo test lint typescript sshd hosts tailscale unit molecule test-tailnet test-floor test-newest test-ansible-range soak bench
+.PHONY: setup demo test check lint lint-python typescript sshd hosts tailscale unit molecule test-tailnet test-floor test-newest test-ansible-range soak bench
 
 setup: .venv/.ansible
 
@@ -21,12 +22,19 @@ test: .venv/.tests
 	$(MAKE) unit
 	$(MAKE) molecule
 
-lint: .venv/.tests
+# For use between edits: nothing that needs Ansible, pi or containers, or that is marked as slow.
+check: lint-python
+	pytest -n 2 --dist worksteal -m 'not slow' $(NOT_ENGINE)
+
+lint: lint-python
+	ansible-lint </dev/null
+
+lint-python: .venv/.tests
 	ruff check .
 	ruff format --check .
+	lint-imports --no-cache
 	mypy
 	mypy molecule/shared/hosts.py benchmarks
-	ansible-lint </dev/null
 
 typescript:
 	@$(call with,test-pi); tsc -p tsconfig.json
@@ -61,10 +69,10 @@ test-tailnet:
 	$(MAKE) molecule SCENARIOS=tailnet
 
 test-floor: sshd
-	scripts/test-engine.sh python=3.10 git=2.34 GitPython==3.1.24 $(TESTS)
+	scripts/test-engine.sh python=3.10 git=2.34 GitPython==3.1.24 $(NOT_ENGINE) $(TESTS)
 
 test-newest: sshd
-	scripts/test-engine.sh python git GitPython $(TESTS)
+	scripts/test-engine.sh python git GitPython $(NOT_ENGINE) $(TESTS)
 
 test-ansible-range: .venv/.tests
 	scripts/test-ansible-range.sh

@@ -1,4 +1,4 @@
-"""Time the real pi from launch to its first model request, against release 1.0. `make bench` runs this."""
+"""Time the real pi from launch to its first model request, against the last release. `make bench` runs this."""
 
 from __future__ import annotations
 
@@ -9,24 +9,25 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import release
-from benchmarks.timing import ENGINE, install, row, spread, table, verdict
-from tests.pi.harness import PI_BIN, TIMEOUT, Pi
+from benchmarks.timing import install, row, spread, table, verdict
+from tests.pi.harness import CHECKOUT, PI_BIN, TIMEOUT, Pi, extension
 from tests.pi.model import Model
+from tests.support import releases
 from tests.support.hive import Sandbox
 from tests.support.sshd import Server
 
 ROUNDS = 15
 
 
-def installed_pi(folder: Path, model: Model, server: Server, engine: Path = ENGINE) -> Pi:
+def installed_pi(folder: Path, model: Model, server: Server, checkout: Path = CHECKOUT) -> Pi:
     """pi on a node of a hive of its own, with the command installed as the playbook installs it."""
     (folder / "bin").mkdir(parents=True)
-    install(folder / "bin/pi-hive", engine)
+    install(folder / "bin/pi-hive", checkout / releases.ENGINE)
     hive = Sandbox(folder)
     pi = Pi(hive.join("air"), model, folder)
     pi.path = f"{PI_BIN}:{folder}/bin:/usr/bin:/bin"
-    pi.node.sync()
+    pi.node.write("extensions/pi-hive.ts", extension(checkout))
+    pi.typed("sync", program=folder / "bin/pi-hive")
     server.connect(pi.node, hive.remote)
     return pi
 
@@ -51,16 +52,15 @@ def report(label: str, pis: list[Pi], model: Model) -> None:
 
 
 def main() -> None:
-    table("The master", "First request, ms", "With 1.0, ms", "Ratio", "Target", "Slowest, ms")
+    table("The master", "First request, ms", "Last release, ms", "Ratio", "Target", "Slowest, ms")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder, model = Path(scratch), Model()
-        old = release.check_out(folder / "release")
+        old = releases.check_out(folder / "release")
         with closing(Server(folder / "sshd")) as server:
             pis = [
                 installed_pi(folder / "now", model, server),
-                installed_pi(folder / "before", model, server, old / release.ENGINE),
+                installed_pi(folder / "before", model, server, old),
             ]
-            pis[1].node.write("extensions/pi-hive.ts", (old / release.EXTENSION).read_text())
             report("Answers", pis, model)
         with socket.create_server(("127.0.0.1", 0)) as silent:
             for pi in pis:

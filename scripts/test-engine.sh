@@ -18,6 +18,4 @@ PATH=$prefix/bin:$PATH
 python --version
 git --version
 python -c 'import git; print("GitPython", git.__version__)'
-# Every folder of tests but those that run Ansible or pi.
-pytest -n 2 --dist worksteal --ignore=tests/install --ignore=tests/pi --ignore=tests/pi_install \
-    --ignore=tests/provision --ignore=tests/upgrade "$@"
+pytest -n 2 --dist worksteal "$@"

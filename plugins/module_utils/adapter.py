@@ -8,9 +8,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from .engine.errors import HiveError
+from .engine.errors import SYNCED, HiveError
 from .engine.provision.changes import Changes, MissingError
-from .engine.results import SYNCED, SyncResult
+from .engine.results import SyncResult
 
 Params = Mapping[str, Any]
 Result = Mapping[str, Any]

@@ -105,16 +105,19 @@ from typing import NamedTuple
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import Params, Result, run, succeeded
+from ..module_utils.engine.errors import SYNCED
 from ..module_utils.engine.ops.status import preview
 from ..module_utils.engine.provision import command
 from ..module_utils.engine.provision.changes import Changes
 from ..module_utils.engine.provision.tree import has_left
-from ..module_utils.engine.results import SYNCED, plain
-from ..module_utils.engine.settings.left_behind import describe, left_behind
+from ..module_utils.engine.results import plain
+from ..module_utils.engine.settings.left_behind import left_behind
 from ..module_utils.engine.store import fleet
 from ..module_utils.engine.store.conflicts import open_conflicts
 from ..module_utils.engine.store.hive import Hive
-from ..module_utils.engine.store.notes import Note
+from ..module_utils.engine.store.notes import REWRITE, Note
+from ..module_utils.engine.store.notices import folded
+from ..module_utils.engine.sync import health
 from ..module_utils.engine.sync.remote import prove
 from ..module_utils.engine.sync.run import Request, sync
 
@@ -123,7 +126,7 @@ class Named(NamedTuple):
     names: Sequence[str] = ()
 
 
-NAMED = Note("named-unshared", Named())
+NAMED = Note("named-unshared", Named(), REWRITE)
 
 
 def work(params: Params, changes: Changes) -> Result:
@@ -142,27 +145,28 @@ def work(params: Params, changes: Changes) -> Result:
             message=params["subject"],
             allow_deletes=params["allow_deletes"],
             from_mirror=params["from_mirror"],
-            record_engine=bool(fleet.outdated_records(hive)) and command.is_current(hive.root),
+            record_engine=bool(fleet.outdated_records(hive, health.published(hive)))
+            and command.is_current(hive.root),
         ),
     )
     if params["prove"]:
         prove(hive, fetched=result.outcome == SYNCED)
     succeeded(result)
-    done = ["committed"] * result.committed + ["pushed"] * result.pushed
+    done = [word for word, did in (("committed", result.committed), ("pushed", result.pushed)) if did]
     done += [f"updated {path}" for path in result.updated]
     changes.needed(hive.root, "", "".join(f"{line}\n" for line in done))
-    held = [f"{item.path} is held back: {item.reason}" for item in result.held if not item.harmless]
+    held = [each.text for each in folded(result.held) if not each.harmless]
     conflicts = [
         f"{item.path} has an open conflict: {item.node}'s version is in {item.copy}. Run `pi-hive resolve`."
         for item in open_conflicts(hive)
     ]
     warnings = [*result.warnings, *held, *conflicts]
     staying, named = left_behind(hive), NAMED.read(hive).names
-    unshared = [name for name in staying if name not in named]
+    unshared = [each for each in staying if each.path not in named]
     if params["name_unshared"]:
-        warnings += [f"{hive.config.node}: {' '.join(describe(name))}" for name in unshared]
-        NAMED.update(hive, Named(staying))
-    return {**plain(result), "unshared": unshared, "warnings": warnings}
+        warnings += [f"{hive.config.node}: {each.text}" for each in folded(unshared)]
+        NAMED.write(hive, Named([each.path for each in staying]))
+    return {**plain(result), "unshared": [each.path for each in unshared], "warnings": warnings}
 
 
 def main() -> None:

@@ -62,9 +62,9 @@ def test_a_node_that_was_off_for_three_forgets_keeps_all_its_other_work(hive, ma
     assert master.read("skills/by-hand.md") == "step 1\n"
     assert master.read("projects/uncommitted.md") == "keep this, not [forgotten]\n"
     assert "\nheld\n" in wsl.read("projects/held.md") and not wsl.has(transcripts.PATH)
-    assert wsl.git("log", "--format=%s").count("join") == master.git("log", "--format=%s", "HEAD^2").count(
-        "join"
-    )
+    merge = master.git("rev-list", "-1", "--merges", "HEAD")
+    theirs = master.git("log", "--format=%s", f"{merge}^2")
+    assert wsl.git("log", "--format=%s").count("join") == theirs.count("join")
 
 
 def test_pi_that_is_still_open_on_a_forgotten_session_brings_nothing_back(hive, master, wsl):

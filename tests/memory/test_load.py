@@ -154,6 +154,4 @@ def test_a_waiting_conflict_is_named(wsl, air):
         node.write("skills/deploy/SKILL.md", f"as {node.name} has it\n")
         node.sync()
 
-    assert notices(wsl) == [
-        "Conflicts wait in skills/deploy/SKILL.md. `pi-hive resolve` shows both versions."
-    ]
+    assert notices(wsl) == ["skills/deploy/SKILL.md has an open conflict. Run `pi-hive resolve`."]

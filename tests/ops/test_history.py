@@ -79,6 +79,7 @@ def test_a_restore_that_cannot_be_done_says_why_and_changes_nothing(wsl):
     wsl.write("skills/x", "second")
     wsl.sync()
     wsl.write("skills/x", "sk-0123456789abcdef")
+    wsl.sync()
     before = wsl.files()
     assert "held back" in wsl.run("restore", "skills/x").err
     assert "never held" in wsl.run("restore", "skills/y").err

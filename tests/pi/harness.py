@@ -18,7 +18,6 @@ CHECKOUT = Path(__file__).parents[2]
 PI_BIN = CHECKOUT / ".cache/pi/bin"
 COMMAND_BIN = Path(sys.executable).parent
 SKILL = CHECKOUT / "roles/mind/templates/SKILL.md.j2"
-ROLE = CHECKOUT / "roles/node"
 TIMEOUT = 90
 
 
@@ -28,12 +27,13 @@ def require_pi():
 
 
 @cache
-def extension():
+def extension(checkout=CHECKOUT):
     """The one file that the role's template makes of the extension's parts."""
+    role = checkout / "roles/node"
     jinja = jinja2.Environment(trim_blocks=True, autoescape=False)
     jinja.filters["regex_replace"] = lambda text, pattern, new: re.sub(pattern, new, text)
-    template = jinja.from_string((ROLE / "templates/pi-hive.ts.j2").read_text())
-    return template.render(lookup=lambda _, name: (ROLE / "files" / name).read_text().rstrip())
+    template = jinja.from_string((role / "templates/pi-hive.ts.j2").read_text())
+    return template.render(lookup=lambda _, name: (role / "files" / name).read_text().rstrip())
 
 
 def eventually(condition):
@@ -103,9 +103,9 @@ class Pi:
         with self.running("--mode", "rpc", *words) as process:
             yield Bridge(process)
 
-    def typed(self, *words):
+    def typed(self, *words, program=COMMAND_BIN / "pi-hive"):
         """pi-hive, as the user runs it in pi's folder."""
-        command = [COMMAND_BIN / "pi-hive", *words]
+        command = [program, *words]
         return subprocess.run(
             command, cwd=self.cwd, env=self.env, input="", capture_output=True, text=True, timeout=TIMEOUT
         )

@@ -9,7 +9,6 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from pi_hive.doctor.tree import pi_setup
 from pi_hive.extensions import trial
 from pi_hive.settings import hooks, state
 from pi_hive.store.hive import Hive
@@ -33,7 +32,7 @@ def tools(pi, model):
 
 
 def findings(node):
-    return [each.problem for each in pi_setup(Hive(str(node.root)))]
+    return [each["problem"] for each in node.run("settings", "--json").json["problems"]]
 
 
 def settings(node):
@@ -136,7 +135,7 @@ def test_each_kind_of_failure_is_off_alone_and_comes_back(pi_on, hive, model, ws
     assert tools(pi, model) & {"old", "new", "fixed"} == {"new"}
     air.sync(wait=False)
     deadline = time.monotonic() + 3 * TIMEOUT
-    while state.CHECKED.read(Hive(str(air.root))).arrival and time.monotonic() < deadline:
+    while state.ARRIVAL.read(Hive(str(air.root))).mark and time.monotonic() < deadline:
         time.sleep(0.2)
     assert tools(pi, model) & {"old", "new", "fixed"} == {"new", "fixed"}
 

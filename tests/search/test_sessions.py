@@ -43,7 +43,7 @@ def test_sub_agents_go_by_the_id_in_their_header(wsl):
     for name in ("scout", "critic"):
         begin(wsl, f"{name}-1", f"{name} reporting", path=f"sessions/--root--/{name}/run-0/session.jsonl")
 
-    assert sorted(listed(wsl)) == ["critic-1", "scout-1"]
+    assert not listed(wsl)
     assert ask(wsl, "show", "scout-1", "--json").json["session"] == "scout-1"
     assert "critic reporting" in ask(wsl, "show", "crit").out
 
@@ -56,8 +56,8 @@ def test_the_recent_sessions_need_no_git_once_their_nodes_are_known(wsl, air, mo
     wsl.append(resumed, entry("user", "again", "2026-03-03T09:00"))
     wsl.sync()
     air.sync()
-    found = list(catalogue.recent(Hive(str(air.root))))
+    found = list(catalogue.Catalogue(opened := Hive(str(air.root))).newest(catalogue.recent(opened)))
     monkeypatch.setenv("PATH", "")
 
     assert [(each.session, each.node) for each in found[:2]] == [("resumed", "wsl"), ("s39", "wsl")]
-    assert list(catalogue.recent(Hive(str(air.root)))) == found
+    assert list(catalogue.Catalogue(opened).newest(catalogue.recent(opened))) == found

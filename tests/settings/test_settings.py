@@ -8,8 +8,8 @@ import threading
 import time
 
 import pytest
-from pi_hive.settings import hooks, rules, settings_file, sharing
-from pi_hive.settings.left_behind import describe, left_behind
+from pi_hive.settings import rules, settings_file, sharing
+from pi_hive.settings.left_behind import left_behind
 from pi_hive.store.hive import Hive
 
 SHARED = ".hive/settings.json"
@@ -34,7 +34,10 @@ def change(node, **values):
 
 
 def problems(node):
-    return {each.name: each.sentences for each in hooks.problems(Hive(str(node.root)))}
+    return {
+        each["name"]: f"{each['problem']} {each['remedy']}"
+        for each in node.run("settings", "--json").json["problems"]
+    }
 
 
 def test_keys_merge_at_any_depth_and_device_keys_stay_home(hive, wsl, air):
@@ -297,8 +300,9 @@ def test_what_stays_behind_is_named_but_not_pis_own_files(wsl, tmp_path):
         wsl.write(name, "text")
     wsl.append(".gitignore", "/scratch\n")
     (tmp_path / ".agents/skills/kiln").mkdir(parents=True)
-    assert left_behind(Hive(str(wsl.root))) == ["instructions/", "notes.txt", "~/.agents/skills"]
-    assert "add instructions to hive_sync_extra" in describe("instructions/")[1]
+    found = left_behind(Hive(str(wsl.root)))
+    assert [each.path for each in found] == ["instructions/", "notes.txt", "~/.agents/skills"]
+    assert "add instructions to hive_sync_extra" in found[0].remedy
 
 
 @pytest.mark.parametrize("name", ["pass", "pwd", "dbPass", "bearer", "smtp_password"])

@@ -165,6 +165,9 @@ class Sandbox:
     def converge(self):
         for node in [*self.nodes.values()] * 2:
             node.sync()
+        if self.nodes and "needs a person" in git(self.remote, "log", "-1", "--format=%s"):
+            for node in self.nodes.values():  # trouble that began in the second round
+                node.sync()
         assert len({node.head for node in self.nodes.values()}) == 1
 
     def everything_pushed(self):

@@ -16,6 +16,7 @@ from tests.support.transcripts import PATH, entry, header, ids
 DIARY = "memory/diary/20260301.md"
 
 
+@pytest.mark.slow
 def test_a_kill_at_each_step_loses_and_doubles_nothing(hive, wsl, air):
     step, killed = 0, True
     air.write("skills/0", "moves on each step")

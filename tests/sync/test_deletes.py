@@ -90,3 +90,24 @@ def test_a_folder_moved_behind_a_link_is_held_and_catches_up_when_it_returns(hiv
     hive.converge()
     assert master.read(EPISODIC).endswith("- meanwhile\n- back\n") and master.has(DIARY)
     assert wsl.clean and wsl.files() == master.files()
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_move_that_loses_no_text_is_no_accident(hive, wsl, air, by_hand):
+    days = {f"memory/diary/2026030{day}.md": f"Day {day}.\n" for day in (1, 2, 3, 4)}
+    episodes = [f"- 2025-01-01 10:{minute} | s{minute} | work\n" for minute in range(10, 50)]
+    for path, text in {**days, EPISODIC: "".join(episodes)}.items():
+        wsl.write(path, text)
+    hive.converge()
+    wsl.write("memory/diary/archive/20260301.md", "Day 1.\n")
+    wsl.write("memory/diary/archive/march.md", "Day 2.\n\nDay 3.\n")
+    wsl.write("memory/episodic-2025.md", "".join(episodes[:-1]))
+    wsl.write(EPISODIC, episodes[-1])
+    for path in days:
+        wsl.delete(path)
+    if by_hand:
+        wsl.git("add", "-A")
+        wsl.git("commit", "-m", "archive")
+    hive.converge()
+    assert [path for path in days if air.has(path)] == ["memory/diary/20260304.md"]
+    assert air.read(EPISODIC) == episodes[-1] and air.has("memory/diary/archive/march.md")

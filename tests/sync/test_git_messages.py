@@ -6,7 +6,7 @@ import socket
 import subprocess
 
 import pytest
-from pi_hive.results import OFFLINE, REJECTED
+from pi_hive.errors import OFFLINE, REJECTED
 from pi_hive.store import git_messages
 
 from tests.support.hive import git

@@ -3,6 +3,7 @@
 import resource
 import subprocess
 
+import pytest
 from pi_hive.sessions import transcripts
 from pi_hive.store.layout import EPISODIC
 
@@ -22,14 +23,15 @@ def test_a_transcript_that_cannot_be_merged_is_named_and_merges_later(hive, wsl,
     with monkeypatch.context() as patch:
         patch.setattr(transcripts, "merge_stored", out_of_memory)
         for _ in range(2):
-            ((path, reason, _),) = wsl.sync().held
-            assert path == PATH and "not enough memory" in reason
+            (held,) = wsl.sync().held
+            assert held.path == PATH and "not enough memory" in held.reason
     air.sync()
     assert air.read(EPISODIC).endswith("- air\n- wsl\n") and ids(wsl.read(PATH))[-1] == "wsl"
     hive.converge()
     assert ids(air.read(PATH)) == ["one", "a", "air", "wsl"] and not air.set_aside()
 
 
+@pytest.mark.slow
 def test_two_appends_to_a_large_transcript_merge_in_six_times_its_size(hive, wsl, air):
     turns = (entry(f"e{n}", f"e{n - 1}" if n else None, text=f"{n} word " * 3000) for n in range(1000))
     wsl.write(PATH, header() + "".join(turns))

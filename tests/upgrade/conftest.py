@@ -1,21 +1,14 @@
 import os
-import subprocess
 
 import pytest
 
-from tests.provision.playbooks import ROOT
-
-RELEASED = "8649b0b"
+from tests.support import releases
 
 
-@pytest.fixture(scope="session")
-def released(tmp_path_factory):
-    """The checkout of the last release."""
-    archive = subprocess.run(["git", "archive", RELEASED], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(
-            f"The upgrade tests need commit {RELEASED}. In a shallow clone, run `git fetch --unshallow`."
-        )
-    folder = tmp_path_factory.mktemp("released")
-    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
-    return folder
+@pytest.fixture(scope="session", params=releases.COMMITS)
+def released(request, tmp_path_factory):
+    """The checkout of each release, in a folder that is named for its version."""
+    try:
+        return releases.check_out(tmp_path_factory.mktemp("released") / request.param, request.param)
+    except LookupError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))

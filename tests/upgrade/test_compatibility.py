@@ -1,4 +1,4 @@
-"""What the last release offered still works. The release itself says what that was."""
+"""What each release offered still works. The release itself says what that was."""
 
 import json
 import os
@@ -11,6 +11,8 @@ import pytest
 import yaml
 
 from tests.provision.playbooks import BIN, ROOT
+from tests.support.keys import made_up
+from tests.support.releases import ENGINE
 from tests.upgrade.fleet import SKILL, Fleet, using
 
 FOLDERS = {
@@ -41,6 +43,13 @@ COMMANDS = [
     "restore no/such/file",
     "sync --allow-deletes",
     "upkeep",
+    "sessions --node wsl --since 2026-03-01",
+    "continue --dry-run talk",
+    "settings",
+    "peek",
+    "keys",
+    "tidy no-such-file no-such-file",
+    "forget --session talk --dry-run",
 ]
 
 
@@ -129,7 +138,7 @@ def help_of(checkout, *words):
 
 
 def commands_of(checkout):
-    return set(re.findall(r"(?m)^    (\w+)", help_of(checkout)))
+    return set(re.findall(r'(?m)^    "(\w+)": ', (checkout / ENGINE / "cli/main.py").read_text()))
 
 
 def test_every_command_keeps_its_flags(released):
@@ -158,13 +167,21 @@ def answers(checkout, folder):
     fleet.clash()
     master.write("projects/large.txt", "too large\n" * 200_000)
     wsl.close("talk", "Fixed the sensor")
-    ran = {line: master.run(*line.split(), "--json", stdin="An entry.\n") for line in COMMANDS}
+    master.append("memory/semantic-memory.md", f"- ghp_{made_up(36)}\n")
+    master.write("settings.json", json.dumps({"mailer": {"password": made_up(12)}}))
+    known = [line for line in COMMANDS if line.split()[0] in commands_of(checkout)]
+    ran = {line: master.run(*line.split(), "--json", stdin="An entry.\n") for line in known}
     master.go_offline()
     ran |= {f"{line}, offline": master.run(line, "--json") for line in ("sync", "load", "status")}
     return {line: {("exit code", done.code)} | keys(done.json) for line, done in ran.items()}
 
 
-def test_every_command_keeps_its_json_keys_and_exit_codes(released, tmp_path):
-    assert {line.split()[0] for line in COMMANDS} == commands_of(released)
-    old, new = answers(released, tmp_path / "old"), answers(ROOT, tmp_path / "new")
+@pytest.fixture(scope="session")
+def todays_answers(tmp_path_factory):
+    return answers(ROOT, tmp_path_factory.mktemp("today") / "sandbox")
+
+
+def test_every_command_keeps_its_json_keys_and_exit_codes(released, todays_answers, tmp_path):
+    assert {line.split()[0] for line in COMMANDS} >= commands_of(released)
+    old, new = answers(released, tmp_path / "old"), todays_answers
     assert {line: lost for line in old if (lost := old[line] - new[line])} == {}

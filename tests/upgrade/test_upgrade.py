@@ -1,4 +1,4 @@
-"""A hive that the last release built is upgraded, while air is switched off."""
+"""A hive that a release built is upgraded, while air is switched off."""
 
 import json
 import re
@@ -6,6 +6,7 @@ import re
 from pi_hive import __version__
 
 from tests.provision.playbooks import ROOT
+from tests.support.keys import made_up
 from tests.upgrade.fleet import SKILL, Fleet
 
 REMEMBER = "skills/remember/SKILL.md"
@@ -35,7 +36,10 @@ def test_an_upgrade_loses_nothing_and_a_node_on_the_old_engine_keeps_up(released
     assert fleet.play(ROOT, "site", "--limit", "master,wsl").count("changed") == {"master": 0, "wsl": 0}
 
     assert_the_old_engine_converges_both_ways(fleet)
-    assert_the_old_engine_is_named(fleet, tmp_path)
+    assert_the_old_engine_is_named(fleet, released.name)
+    assert_the_old_engine_carries_what_is_new(fleet)
+    if released.name == "1.0.0":
+        assert_nothing_is_forgotten(fleet, tmp_path)
 
     fleet.play(ROOT, "site")
 
@@ -105,15 +109,32 @@ def assert_the_old_engine_converges_both_ways(fleet):
         for text in ("From the new engine", "From the old engine", "Written on air while it was off"):
             assert text in loaded
     assert air.git("rev-parse", "main:.hive") == shared_state
-    assert json.loads(air.read("settings.json")) == SETTINGS["air"]
+    assert values(SETTINGS["air"]).items() <= values(json.loads(air.read("settings.json"))).items()
 
 
-def assert_the_old_engine_is_named(fleet, tmp_path):
+def assert_the_old_engine_is_named(fleet, version):
     master, wsl, _ = fleet.nodes
-    behind = "air is behind: it runs pi-hive 1.0.0"
+    behind = f"air is behind: it runs pi-hive {version}"
     assert behind in fleet.play(ROOT, "status", "--limit", "master", expect=2).text
     assert behind in wsl.run("doctor").out
 
+
+def assert_the_old_engine_carries_what_is_new(fleet):
+    master, wsl, air = fleet.nodes
+    wsl.write("memory/diary/20260101.md", "New year.\n")
+    fleet.converge()
+    wsl.delete("memory/diary/20260101.md")
+    wsl.write("memory/diary/archive/20260101.md", "New year.\n")
+    wsl.write("skills/held.sh", f"ghp_{made_up(36)}")
+    fleet.converge()
+    assert not air.has("memory/diary/20260101.md") and "wsl needs a person" in master.run("status").out
+    wsl.delete("skills/held.sh")
+    fleet.converge()
+
+
+def assert_nothing_is_forgotten(fleet, tmp_path):
+    """Release 1.0 would bring it back."""
+    master = fleet.nodes[0]
     (tmp_path / "text").write_text(f"{DOOR_CODE}\n")
     head = master.head
     refused = master.run("forget", "--text-file", tmp_path / "text", "--yes")

@@ -1,3 +1,3 @@
 """The pi-hive engine: all the logic behind the command and the Ansible modules."""
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"

@@ -3,6 +3,8 @@
 EXIT_FAILED = 1
 EXIT_USAGE = 2
 EXIT_OFFLINE = 75
+# How a sync, or any other job, ended.
+SYNCED, OFFLINE, REJECTED, FAILED = "synced", "offline", "rejected", "failed"
 
 
 class HiveError(Exception):

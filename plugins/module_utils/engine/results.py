@@ -5,23 +5,11 @@ Results are named tuples, because importing and building dataclasses would slow 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from .errors import EXIT_FAILED, EXIT_OFFLINE
-
-SYNCED = "synced"
-OFFLINE = "offline"
-REJECTED = "rejected"
-FAILED = "failed"
-
-
-class Held(NamedTuple):
-    """A path that stays on this node, or that could not be updated on it."""
-
-    path: str
-    reason: str
-    harmless: bool = False
+from .errors import EXIT_FAILED, EXIT_OFFLINE, OFFLINE, SYNCED
+from .store.notices import Notice
 
 
 class SyncResult(NamedTuple):
@@ -32,7 +20,7 @@ class SyncResult(NamedTuple):
     committed: bool
     pushed: bool
     updated: tuple[str, ...]
-    held: tuple[Held, ...]
+    held: tuple[Notice, ...]
     conflicts: tuple[str, ...]
     warnings: tuple[str, ...]
 
@@ -47,6 +35,8 @@ class SyncResult(NamedTuple):
 
 def plain(value: object) -> Any:
     """With each named tuple in it as a dict."""
+    if isinstance(value, SyncResult):
+        value = {**value._asdict(), "held": held_view(value.held)}
     if hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, dict):
@@ -54,40 +44,9 @@ def plain(value: object) -> Any:
     return [plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def some(paths: Sequence[str], most: int) -> str:
-    return ", ".join(paths[:most]) + (f" and {len(paths) - most} more" if len(paths) > most else "")
+def held_view(held: Iterable[Notice]) -> list[dict[str, object]]:
+    return [{"path": each.path, "reason": each.reason, "harmless": each.harmless} for each in held]
 
 
-class SyncReport:
-    def __init__(self) -> None:
-        self.committed = self.pushed = False
-        self.updated: set[str] = set()
-        self.conflicts: set[str] = set()
-        self.held: dict[str, Held] = {}
-        self.warnings: list[str] = []
-
-    def hold(self, path: str, reason: str, *, harmless: bool = False) -> None:
-        self.held[path] = Held(path, reason, harmless)
-
-    def put_back(self, paths: set[str], where: str) -> None:
-        if paths:
-            self.warnings.append(
-                f"put back {some(sorted(paths), 10)}, deleted or wiped {where}. "
-                "If that was meant, do it again and run `pi-hive sync --allow-deletes`."
-            )
-
-    def kept_both(self, path: str, doubts: list[str]) -> None:
-        if doubts:
-            self.warnings.append(f"kept both sides in {path}: {some(doubts, 5)}. Read it, and tidy up.")
-
-    def result(self, outcome: str, detail: str) -> SyncResult:
-        return SyncResult(
-            outcome,
-            detail,
-            self.committed,
-            self.pushed,
-            tuple(sorted(self.updated)),
-            tuple(self.held[path] for path in sorted(self.held)),
-            tuple(sorted(self.conflicts)),
-            tuple(dict.fromkeys(self.warnings)),
-        )
+def findings_view(notices: Iterable[Notice]) -> list[dict[str, str]]:
+    return [{"name": each.kind, "problem": each.problem, "remedy": each.remedy} for each in notices]

@@ -10,6 +10,7 @@ from ..forget.replace_history import serve
 from ..forget.run import Forgetting, describe, forget, preview
 from ..forget.target import Target, read_text_file, secrets_found, session_named, texts_in
 from ..store.hive import Hive
+from ..store.lines import printable
 from .reply import Reply
 
 
@@ -51,5 +52,6 @@ def run_forget(options: Namespace) -> Reply:
 
 
 def _ask(plan: Forgetting) -> bool:
-    print(f"{describe(plan)}\nThis cannot be undone. Forget it? [y/N] ", end="", file=sys.stderr, flush=True)
+    question = f"{printable(describe(plan))}\nThis cannot be undone. Forget it? [y/N] "
+    print(question, end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..errors import UsageError
 from ..ops.history import LogEntry, log, restore
 from ..ops.resolve import Clash, Side, clashes, resolve
+from ..search.filters import unknown_node
 from ..store import files
 from ..store.hive import Hive
 from .reply import Reply
@@ -29,7 +30,10 @@ def run_log(options: Namespace) -> Reply:
         raise UsageError("--limit must be 1 or more.")
     hive = Hive(options.dir)
     commits = log(hive, hive.path_of(options.path) if options.path else ".", options.limit, options.node)
-    return Reply({"commits": commits}, "\n".join(map(_commit_text, commits)) or "No change matches.")
+    problem = "" if commits else unknown_node(hive, options.node)
+    return Reply(
+        {"commits": commits}, "\n".join(map(_commit_text, commits)) or "No change matches.", problem=problem
+    )
 
 
 def _commit_text(commit: LogEntry) -> str:
@@ -41,7 +45,7 @@ def _commit_text(commit: LogEntry) -> str:
 
 
 def _some(lines: list[str], most: int) -> list[str]:
-    return lines[:most] + ([f"and {len(lines) - most} more"] if len(lines) > most else [])
+    return lines if len(lines) <= most else [*lines[:most], f"and {len(lines) - most} more"]
 
 
 def restore_arguments(parser: ArgumentParser) -> None:

@@ -15,7 +15,8 @@ from .. import __version__
 from ..errors import EXIT_FAILED, HiveError, describe
 from ..results import plain
 from ..store.hive import Hive
-from .reply import Reply, append_to_log
+from ..store.lines import printable
+from .reply import Reply, append_to_log, warn
 
 # The module that has each command, and what the command does.
 COMMANDS = {
@@ -107,7 +108,7 @@ def _print(reply: Reply, options: argparse.Namespace) -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `pi-hive log | head` ends quietly
     text = json.dumps(plain(reply.result)) if options.json else reply.text
     if text:
-        sys.stdout.buffer.write(text.rstrip("\n").encode(errors="replace") + b"\n")
+        sys.stdout.buffer.write(printable(text).rstrip("\n").encode(errors="replace") + b"\n")
         sys.stdout.flush()
     if reply.problem:
-        print(f"pi-hive: {reply.problem}", file=sys.stderr)
+        warn(reply.problem)

@@ -7,11 +7,10 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Iterator
 
-from ..errors import EXIT_FAILED, UsageError
+from ..errors import EXIT_FAILED, FAILED, UsageError
 from ..markdown import working_memory
 from ..memory import close_input, shown, tidy
 from ..memory.load import DIARIES, EPISODES, TIMEOUT, load
-from ..results import FAILED
 from ..store import layout
 from ..store.hive import Hive
 from .reply import Reply

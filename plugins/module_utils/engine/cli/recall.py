@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import sys
 from argparse import ArgumentParser, Namespace
 
 from ..search import filters
 from ..search.recall import Hit, Recalled, Transcript, recall, show
 from ..store import layout
 from ..store.hive import Hive
-from .reply import Reply
+from .reply import Reply, warn
 
 
 def recall_arguments(parser: ArgumentParser) -> None:
@@ -28,23 +27,19 @@ def recall_arguments(parser: ArgumentParser) -> None:
 
 
 def run_recall(options: Namespace) -> Reply:
-    wanted = filters.from_options(options)
-    result = recall(Hive(options.dir), options.words, options.limit, wanted, options.asked_in, _report)
-    return Reply(result, _hits_text(result))
-
-
-def _report(progress: str) -> None:
-    print(f"pi-hive: {progress}", file=sys.stderr)
+    wanted, hive = filters.from_options(options), Hive(options.dir)
+    result = recall(hive, options.words, options.limit, wanted, options.asked_in, warn)
+    return Reply(
+        result, _hits_text(result), problem="" if result.hits else filters.unknown_node(hive, wanted.node)
+    )
 
 
 def _hits_text(result: Recalled) -> str:
     if not result.hits:
         return "Nothing in memory or the transcripts matches."
-    more = f"The best {len(result.hits)} of {result.total}; --limit gives more. "
-    footer = (
-        more * (result.total > len(result.hits))
-        + "Times are UTC. `pi-hive show SESSION-ID` prints a session."
-    )
+    footer = "Times are UTC. `pi-hive show SESSION-ID` prints a session."
+    if result.total > len(result.hits):
+        footer = f"The best {len(result.hits)} of {result.total}; --limit gives more. {footer}"
     return "\n".join((*(_hit(hit, len(result.words)) for hit in result.hits), footer))
 
 

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import NamedTuple
+
+from ..store.lines import printable
 
 LOG_BYTES = 256 * 1024
 LOG_ENTRY_BYTES = 8 * 1024
@@ -16,6 +19,10 @@ class Reply(NamedTuple):
     text: str
     exit_code: int = 0
     problem: str = ""
+
+
+def warn(text: str) -> None:
+    print(f"pi-hive: {printable(text)}", file=sys.stderr)
 
 
 def append_to_log(state_dir: str, command: str, reply: Reply) -> None:
@@ -32,4 +39,4 @@ def append_to_log(state_dir: str, command: str, reply: Reply) -> None:
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
         log.addHandler(handler)
     # With no hive to log in, the entry goes to stderr, which cron mails.
-    log.warning("%s (exit %d): %s", command, reply.exit_code, entry)
+    log.warning("%s (exit %d): %s", command, reply.exit_code, printable(entry))

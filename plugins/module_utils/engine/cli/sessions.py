@@ -5,19 +5,17 @@ from __future__ import annotations
 import os
 import shutil
 import signal
-import sys
 from argparse import ArgumentParser, Namespace
 from itertools import islice, takewhile
 from typing import NamedTuple, NoReturn
 
-from ..errors import HiveError, UsageError
-from ..results import SYNCED
+from ..errors import SYNCED, HiveError, UsageError
 from ..search import filters
-from ..sessions import catalogue
+from ..sessions import catalogue, transcripts
 from ..sessions.folders import Folders
 from ..store import layout
 from ..store.hive import Hive
-from .reply import Reply
+from .reply import Reply, warn
 
 SHOWN = 50
 SYNC_SECONDS = 10
@@ -33,26 +31,30 @@ def sessions_arguments(parser: ArgumentParser) -> None:
 
 def run_sessions(options: Namespace) -> Reply:
     wanted, hive = filters.from_options(options), Hive(options.dir)
-    paths = catalogue.paths(hive)
+    sessions = catalogue.Catalogue(hive)
+    paths = [path for path in catalogue.paths(hive) if not transcripts.is_sub_agent(path)]
     if wanted.project:
         paths = [path for path in paths if wanted.has_folder(catalogue.header(hive, path).cwd)]
     if wanted.node:
-        nodes = catalogue.Nodes(hive)
-        paths = [path for path in paths if wanted.has_node(nodes.of(path))]
-    new_enough = takewhile(lambda each: each.date >= wanted.since, catalogue.newest(hive, paths))
+        paths = [path for path in paths if wanted.has_node(sessions.past.nodes(path))]
+    new_enough = takewhile(lambda each: each.date >= wanted.since, sessions.newest(paths))
     matching = (each for each in new_enough if wanted.has_time(each.started, each.date))
     limit = options.limit or (len(paths) if options.json else SHOWN)
     found = list(islice(matching, min(limit, len(paths))))
     more = next(matching, None) is not None
-    footer = [f"The newest {len(found)}; --limit gives more."] * more
+    footer = [f"The newest {len(found)}; --limit gives more."] if more else []
     text = "\n".join([*map(_session_text, found), *footer]) or "No session matches."
-    return Reply({"sessions": found, "more": more}, text)
+    return Reply(
+        {"sessions": found, "more": more},
+        text,
+        problem="" if found else filters.unknown_node(hive, wanted.node),
+    )
 
 
 def _session_text(each: catalogue.Session) -> str:
     fields = (
         f"{each.date} UTC",
-        each.node,
+        ", ".join(each.nodes),
         each.session,
         each.cwd or "-",
         "closed" if each.closed else "open",
@@ -95,12 +97,12 @@ def _sync(hive: Hive) -> None:
     try:
         result = sync(hive, Request(timeout=SYNC_SECONDS, mirror=False, wait=False))
     except (HiveError, OSError) as error:
-        _warn(f"sync failed, so this session may be behind: {error}")
+        warn(f"sync failed, so this session may be behind: {error}")
         return
     for warning in result.warnings:
-        _warn(warning)
+        warn(warning)
     if result.outcome != SYNCED:
-        _warn(f"{result.outcome}, so this session may be behind: {result.detail}")
+        warn(f"{result.outcome}, so this session may be behind: {result.detail}")
 
 
 def _find(hive: Hive, wanted: str | None) -> Found:
@@ -108,15 +110,16 @@ def _find(hive: Hive, wanted: str | None) -> Found:
     if wanted is None:
         if not (newest := folders.newest_in(here)):
             raise HiveError(f"no node has a session for {here}. `pi-hive sessions` lists the others.")
-        return Found(newest.session, os.path.join(hive.root, newest.path), newest.cwd, here)
+        header = catalogue.header(hive, newest)
+        return Found(header.session, os.path.join(hive.root, newest), header.cwd, here)
     if not wanted or not (path := catalogue.transcript(hive, wanted)):
         raise UsageError(f"no session has the id {wanted!r}. `pi-hive sessions` lists them.")
-    session, cwd = catalogue.header(hive, path)
+    session, cwd, _, _ = catalogue.header(hive, path)
     if not cwd:
         raise HiveError(f"{path} has lost its header, so pi cannot open it. Try `pi-hive restore`.")
     folder = next((each for each in folders.of(path) if os.path.isdir(each) and os.access(each, os.X_OK)), "")
     if not folder:
-        _warn(f"this node has no folder for {cwd}, so the session goes on in {here}.")
+        warn(f"this node has no folder for {cwd}, so the session goes on in {here}.")
     return Found(session, os.path.join(hive.root, path), cwd, folder or here)
 
 
@@ -131,7 +134,7 @@ def _run_pi(hive: Hive, found: Found, words: list[str]) -> NoReturn:
     elif os.path.exists(extension):  # pi alone opens a session only in its recorded folder
         opening, env[HANDOVER] = ["--extension", extension], found.path
     else:
-        _warn(f"{layout.EXTENSION} is missing, so this is a copy with a new id. Rerun site.yml.")
+        warn(f"{layout.EXTENSION} is missing, so this is a copy with a new id. Rerun site.yml.")
         opening = ["--fork", found.path]
     program = os.path.abspath(program) if os.sep in program else program
     os.chdir(found.folder)
@@ -140,7 +143,3 @@ def _run_pi(hive: Hive, found: Found, words: list[str]) -> NoReturn:
         os.execvpe(program, [program, *opening, *words], env)
     except OSError as error:
         raise HiveError(f"cannot run {program}: {error.strerror}. Install pi, or put it on PATH.") from None
-
-
-def _warn(text: str) -> None:
-    print(f"pi-hive: {text}", file=sys.stderr)

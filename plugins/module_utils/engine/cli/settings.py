@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import shlex
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from collections.abc import Iterable
+from contextlib import suppress
 
+from ..errors import BusyError
 from ..extensions.check import check
-from ..settings import hooks
-from ..settings.sharing import Difference, differences, settle, shown
+from ..ops.status import SETUP_KINDS
+from ..results import findings_view
+from ..settings.sharing import differences, settle
 from ..store.hive import Hive
 from ..store.locks import sync_lock
+from ..sync import health
 from ..sync.run import sync
 from .reply import Reply
 from .sync import after_sync
@@ -32,26 +34,12 @@ def run_settings(options: Namespace) -> Reply:
             settle(hive, options.take or options.share, take=bool(options.take))
         result = sync(hive)
         return after_sync(result, result)
-    if options.check or options.check_if_due:
-        check(hive, force=options.check, wait=options.check)
-    found, problems = differences(hive), hooks.problems(hive)
-    lines = [*describe(found), *(each.sentences for each in problems)]
-    text = "\n".join(lines) or "No setting differs, and no extension is off."
-    return Reply({"differences": found, "problems": problems}, text)
-
-
-def describe(found: Iterable[Difference]) -> list[str]:
-    lines = []
-    for key, here, hive, lost in found:
-        word = shlex.quote(key)
-        if lost:
-            lines.append(
-                f"{key} is {shown(hive)}; this node's {shown(here)} lost a clash. "
-                f"Run `pi-hive settings --share {word}` to bring it back, or --take to let it go."
-            )
-        else:
-            lines.append(
-                f"{key} is {shown(here)} here and {shown(hive)} in the hive. "
-                f"Run `pi-hive settings --take {word}`, or --share."
-            )
-    return lines
+    if options.check:
+        check(hive, force=True)
+    elif options.check_if_due:
+        with suppress(BusyError):
+            check(hive, wait=False)
+    found = [each for each in health.current(hive) if each.kind in SETUP_KINDS]
+    text = "\n".join(each.text for each in found) or "No setting differs, and no extension is off."
+    faults = findings_view(each for each in found if not each.harmless)
+    return Reply({"differences": differences(hive), "problems": faults}, text)

@@ -6,38 +6,63 @@ from argparse import ArgumentParser, Namespace
 
 from ..errors import EXIT_FAILED
 from ..ops.status import Job, Status, status
-from ..secrets import masking
-from ..settings.hooks import URGENT
+from ..results import findings_view
+from ..store import notices
+from ..store.dates import stamp
 from ..store.hive import Hive
+from ..store.notices import Notice, folded
 from .reply import Reply
-from .settings import describe
 
 
 def status_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--local", action="store_true", help="go by the last sync; do not ask the remote")
+    parser.add_argument("--dismiss", action="store_true", help="drop the notices of past events")
 
 
 def run_status(options: Namespace) -> Reply:
-    found = status(Hive(options.dir), ask=not options.local)
+    hive = Hive(options.dir)
+    if options.dismiss:
+        notices.dismiss_events(hive)
+    found = status(hive, ask=not options.local)
     return Reply(found, _text(found))
 
 
+def doctor_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--history", action="store_true", help="also search all history for secrets (slow)")
+    parser.epilog = "Changes no file, and exits 1 if it finds a problem."
+
+
+def run_doctor(options: Namespace) -> Reply:
+    from ..doctor.run import diagnose
+
+    found = folded(diagnose(Hive(options.dir), history=options.history))
+    faults, notes = [each for each in found if not each.harmless], [each for each in found if each.harmless]
+    rows = [_finding(each) for each in faults] or ["No problems found."]
+    rows += [f"Note: {_dated(each, each.text)}" for each in notes]
+    result = {"findings": findings_view(faults), "notes": findings_view(notes)}
+    return Reply(result, "\n".join(rows), EXIT_FAILED if faults else 0)
+
+
+def _finding(notice: Notice) -> str:
+    remedy = notice.remedy
+    if notice.time:
+        remedy += " `pi-hive status --dismiss` then drops this notice."
+    return f"{notice.kind}: {_dated(notice, notice.problem)}" + (f"\n    Remedy: {remedy}" if remedy else "")
+
+
 def _text(found: Status) -> str:
-    waiting = [f"{found.ahead} to send"] * bool(found.ahead) + [f"{found.behind} to fetch"] * bool(
-        found.behind
-    )
+    counts = ((found.ahead, "to send"), (found.behind, "to fetch"))
+    waiting = [f"{count} {words}" for count, words in counts if count]
+    if found.dirty:
+        waiting.append("changes to commit")
     rows = [
-        ("commits", ", ".join(waiting + ["changes to commit"] * found.dirty)),
+        ("commits", ", ".join(waiting)),
         ("last sync", found.last_sync or "never"),
         ("checkpoint", _job(found.checkpoint)),
         ("mirror", _job(found.mirror)),
         ("size", f"{found.size_bytes / 2**20:.1f} MB"),
-        *(("held", f"{item.path}: {item.reason}") for item in found.held if item.harmless),
-        *(("secret", f"{each.time}: {masking.describe(each.path, each.rule)}") for each in found.masked),
-        *(("setting", line) for line in describe(found.settings)),
-        *(("set-up", each.sentences) for each in found.setup if each.name not in URGENT),
-        ("stays here", ", ".join(found.left_behind)),
         *((f"from {node}", when) for node, when in found.nodes.items()),
+        *((each.kind, _dated(each, each.text)) for each in folded(found.notices) if not each.needs_person),
     ]
     width = max(len(label) for label, _ in rows)
     return "\n".join(
@@ -49,20 +74,9 @@ def _text(found: Status) -> str:
     )
 
 
+def _dated(notice: Notice, text: str) -> str:
+    return f"{stamp(notice.time)}: {text}" if notice.time else text
+
+
 def _job(job: Job | None) -> str:
     return f"{job.outcome} since {job.since}; last good: {job.last_good or 'never'}" if job else ""
-
-
-def doctor_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--history", action="store_true", help="also search all history for secrets (slow)")
-    parser.epilog = "Changes no file, and exits 1 if it finds anything."
-
-
-def run_doctor(options: Namespace) -> Reply:
-    from ..doctor.run import diagnose
-    from ..doctor.tree import secrets_in_history
-
-    hive = Hive(options.dir)
-    findings = (*diagnose(hive), *(secrets_in_history(hive) if options.history else ()))
-    text = "\n".join(f"{each.name}: {each.problem}\n    Remedy: {each.remedy}" for each in findings)
-    return Reply({"findings": findings}, text or "No problems found.", EXIT_FAILED if findings else 0)

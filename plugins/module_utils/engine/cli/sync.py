@@ -8,10 +8,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import NamedTuple
 
-from ..errors import UsageError
-from ..results import SYNCED, SyncResult
+from ..errors import SYNCED, UsageError
+from ..results import SyncResult
 from ..secrets import credentials
 from ..store.hive import Hive
+from ..store.notices import folded, some
 from ..sync.remote import Remote, RemoteError
 from ..sync.run import Request, sync
 from .reply import Reply
@@ -34,7 +35,10 @@ def run_sync(options: Namespace) -> Reply:
     result = sync(
         hive,
         Request(
-            allow_deletes=options.allow_deletes, from_mirror=options.from_mirror, wait=not options.no_wait
+            allow_deletes=options.allow_deletes,
+            from_mirror=options.from_mirror,
+            wait=not options.no_wait,
+            quiet=options.cron,
         ),
     )
     return after_sync(result, result)
@@ -46,13 +50,15 @@ def after_sync(result: object, synced: SyncResult, *lead: str) -> Reply:
 
 
 def describe(result: SyncResult) -> list[str]:
-    count = len(result.updated)
-    done = ["committed"] * result.committed + ["pushed"] * result.pushed
-    done += [f"{count} {'file' if count == 1 else 'files'} updated"] * bool(count)
+    done = [word for word, did in (("committed", result.committed), ("pushed", result.pushed)) if did]
+    if count := len(result.updated):
+        done.append(f"{count} {'file' if count == 1 else 'files'} updated")
+    held = (each._replace(problem=f"Held back: {each.path}: {each.reason}.") for each in result.held)
+    conflicts = f"Conflict: {some(result.conflicts, 10)}. Both versions are kept; see `pi-hive resolve`."
     return [
         f"{result.outcome.capitalize()}: {', '.join(done) or 'nothing new'}.",
-        *(f"Held back: {held.path}: {held.reason}." for held in result.held),
-        *(f"Conflict: {path}. Both versions are kept; see `pi-hive resolve`." for path in result.conflicts),
+        *(each.text for each in folded(held)),
+        *([conflicts] if result.conflicts else []),
         *(f"Warning: {warning}" for warning in result.warnings),
     ]
 

@@ -15,7 +15,7 @@ from ..provision.changes import read
 from ..sessions import headless
 from ..store.history import MAIN, REMOTE_MAIN
 from ..store.hive import Hive
-from .findings import RERUN, Finding
+from ..store.notices import RERUN, Notice
 
 MISSED_TICKS = 3
 CLOCK_SLACK = 300
@@ -24,7 +24,7 @@ MIN_FREE_MB = 200
 PI_TIMEOUT = 30
 
 
-def cron(hive: Hive) -> Iterator[Finding]:
+def cron(hive: Hive) -> Iterator[Notice]:
     sandbox = hive.config.get("hive.crontab")
     crontab = read(Path(sandbox)) if sandbox else schedule.read_crontab()
     jobs = ("sync", "upkeep", *(("checkpoint",) if _checkpoints(hive) else ()))
@@ -32,17 +32,17 @@ def cron(hive: Hive) -> Iterator[Finding]:
         job for job in jobs if not re.search(rf"^[^#@\n]*pi-hive'? {job} --cron", crontab, re.MULTILINE)
     ]
     if missing:
-        yield Finding("cron-job", f"The crontab has no line for {', '.join(missing)}.", RERUN)
+        yield Notice("cron-job", f"The crontab has no line for {', '.join(missing)}.", RERUN)
     if sandbox:  # no daemon reads that file
         return
     if not survey.cron_running():
-        yield Finding("cron-daemon", "cron is not running.", "Run `sudo service cron start`.")
+        yield Notice("cron-daemon", "cron is not running.", "Run `sudo service cron start`.")
     elif not missing and (silent := _minutes_silent(hive)):
         remedy = "If this machine just woke, wait one tick. Otherwise run the line from `crontab -l` by hand."
-        yield Finding("cron-silent", f"cron has not run pi-hive for {silent} minutes.", remedy)
+        yield Notice("cron-silent", f"cron has not run pi-hive for {silent} minutes.", remedy)
 
 
-def clock(hive: Hive) -> Iterator[Finding]:
+def clock(hive: Hive) -> Iterator[Notice]:
     """Only a commit from the future shows a wrong clock. One from the past may just be old."""
     revisions = ("--ignore-missing", MAIN, REMOTE_MAIN)
     rows = hive.git.text("log", f"-{RECENT_COMMITS}", "--format=%ct %an", *revisions, "--").split("\n")
@@ -50,20 +50,20 @@ def clock(hive: Hive) -> Iterator[Finding]:
     if (ahead := when - time.time()) > CLOCK_SLACK:
         problem = f"A commit by {node} is dated {ahead / 60:.0f} minutes from now, so episodes sort wrongly."
         remedy = f"Compare `date -u` here and on {node}. On the wrong one: `sudo timedatectl set-ntp true`."
-        yield Finding("clock", problem, remedy)
+        yield Notice("clock", problem, remedy)
 
 
-def disk(hive: Hive) -> Iterator[Finding]:
+def disk(hive: Hive) -> Iterator[Notice]:
     folders = [
         path for path in (hive.config.origin, hive.root) if os.path.isabs(path) and os.path.isdir(path)
     ]
     for path in {os.stat(path).st_dev: path for path in folders}.values():
         if (free := shutil.disk_usage(path).free // 2**20) < MIN_FREE_MB:
             remedy = "Free some space. `pi-hive upkeep` repacks the repo."
-            yield Finding("disk", f"The disk that holds {path} has {free} MB free.", remedy)
+            yield Notice("disk", f"The disk that holds {path} has {free} MB free.", remedy)
 
 
-def pi(hive: Hive) -> Iterator[Finding]:
+def pi(hive: Hive) -> Iterator[Notice]:
     """pi lists only the models that it has credentials for. A sandbox installs no pi."""
     if not _checkpoints(hive) or (hive.config.get("hive.crontab") and not hive.config.get("hive.pi")):
         return
@@ -72,7 +72,7 @@ def pi(hive: Hive) -> Iterator[Finding]:
         listing = headless.run(hive, "--list-models", *filter(None, [model]), timeout=PI_TIMEOUT, bare=True)
     except HiveError as error:
         remedy = "Make `pi --version` work in your shell, then rerun site.yml so that cron uses the same pi."
-        yield Finding("pi", f"The checkpoint cannot use pi: {error}", remedy)
+        yield Notice("pi", f"The checkpoint cannot use pi: {error}", remedy)
         return
     if not re.search(r"^provider\s+model\b", listing, re.MULTILINE):
         problem = (
@@ -81,11 +81,11 @@ def pi(hive: Hive) -> Iterator[Finding]:
         remedy = (
             "Run pi and /login: cron does not see your shell's API keys. Check hive_checkpoint_model too."
         )
-        yield Finding("pi-credentials", problem, remedy)
+        yield Notice("pi-credentials", problem, remedy)
 
 
 def _checkpoints(hive: Hive) -> bool:
-    return hive.config.get("hive.checkpoint") == "true"
+    return hive.config.is_on("hive.checkpoint")
 
 
 def _minutes_silent(hive: Hive) -> int:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from ..store import files, layout
 from ..store.hive import Hive
-from .findings import Finding
+from ..store.notices import Notice
 
 LARGE_LINES, LARGE_BYTES = 1000, 32 * 1024
 SKILL_BYTES = 256 * 1024
@@ -21,7 +21,7 @@ _TIER = re.compile(r"\b(?:working|episodic|semantic)-memory\.md")
 _HANDS_OVER = re.compile(r"\bpi-hive\s+(?:close|sync)\b")
 
 
-def semantic_size(hive: Hive) -> Iterator[Finding]:
+def semantic_size(hive: Hive) -> Iterator[Notice]:
     data = files.encode(files.text(hive.root, layout.SEMANTIC))
     count = sum(1 for line in data.splitlines() if line.strip())
     if count > LARGE_LINES or len(data) > LARGE_BYTES:
@@ -29,10 +29,10 @@ def semantic_size(hive: Hive) -> Iterator[Finding]:
             f"{layout.SEMANTIC} is large: {count} lines, {len(data) // 1024} KB. Every prompt carries it."
         )
         remedy = "Ask pi to tidy its semantic memory. You see the change before it is made."
-        yield Finding("semantic-size", problem, remedy)
+        yield Notice("semantic-size", problem, remedy)
 
 
-def remember_skill(hive: Hive) -> Iterator[Finding]:
+def remember_skill(hive: Hive) -> Iterator[Notice]:
     for path, text in _remember_skills(hive):
         verbs = {
             verb for line in text.split("\n") if not _FORBIDDING.search(line) for verb in _GIT.findall(line)
@@ -43,7 +43,7 @@ def remember_skill(hive: Hive) -> Iterator[Finding]:
         if faults:
             problem = f"Your remember skill, {path}, {' and '.join(faults)} itself, which can undo a sync."
             remedy = "Have it run `pi-hive load` and `pi-hive close`, or delete it and rerun site.yml."
-            yield Finding("remember-skill", problem, remedy)
+            yield Notice("remember-skill", problem, remedy)
 
 
 def _remember_skills(hive: Hive) -> Iterator[tuple[str, str]]:

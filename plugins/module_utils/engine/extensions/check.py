@@ -5,7 +5,6 @@ It is slow, so it runs under a lock of its own and takes the sync lock only to r
 
 from __future__ import annotations
 
-import fcntl
 import os
 import re
 import time
@@ -13,14 +12,17 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from functools import cache
 
-from ..errors import BusyError, HiveError
+from ..errors import HiveError
 from ..sessions import headless
 from ..settings import settings_file, sharing, state, switches
 from ..settings.settings_file import UnusableError
-from ..settings.state import CHECKED, SHARING, Checked, Problem
+from ..settings.state import ARRIVAL, SHARING, Arrival
+from ..store import locks, notices
 from ..store.hive import Hive
 from ..store.locks import sync_lock
+from ..store.notices import URGENT, Notice
 from . import dependencies
+from .hooks import CHECKED, KINDS, OFF, PACKAGE, Checked, check_stamp, environment, is_check_due
 from .trial import INSTALL_SECONDS, Trial
 
 ROUNDS = 3
@@ -29,20 +31,8 @@ _AGAIN = "`pi-hive settings --check` tries again now."
 
 
 def check(hive: Hive, *, force: bool = False, wait: bool = True) -> None:
-    """Without `wait`, leave it to a check that is already running."""
-    os.makedirs(hive.state_dir, mode=0o700, exist_ok=True)
-    with open(hive.state_path("check.lock"), "wb") as lock:
-        deadline = time.monotonic() + INSTALL_SECONDS
-        while True:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if not wait:
-                    return
-                if time.monotonic() > deadline:
-                    raise BusyError("another check is still running") from None
-                time.sleep(0.1)
+    """Raises BusyError if another check is running, and without `wait` at once."""
+    with locks.job_lock(hive, "check", INSTALL_SECONDS if wait else 0):
         for _ in range(ROUNDS):
             if _Check(hive).run(force=force):
                 return
@@ -52,7 +42,7 @@ class _Check:
     def __init__(self, hive: Hive) -> None:
         self.hive, self.pi = hive, headless.find(hive)
         with self._sync_lock(), settings_file.locked(hive):
-            self.before = CHECKED.read(hive)
+            self.before, self.arrival = CHECKED.read(hive), ARRIVAL.read(hive)
             self.document = settings_file.in_force(hive)
             self.off = switches.switched_off(hive, self.document)
             self.wanted_models = SHARING.read(hive).models
@@ -69,11 +59,11 @@ class _Check:
             for name in names
             if name in self.off
         }
-        self.problems: list[Problem] = []
+        self.problems: list[Notice] = []
 
     def run(self, *, force: bool) -> bool:
         """False if more arrived meanwhile, so that the verdict is out of date."""
-        due = force or state.is_check_due(self.hive)
+        due = force or is_check_due(self.hive)
         if not due and not self.before.uninstalled:
             return True
         if self.pi:
@@ -82,7 +72,7 @@ class _Check:
             return True
         models = self._judge() if self.pi else None
         with self._sync_lock():
-            if CHECKED.read(self.hive).arrival != self.before.arrival:
+            if ARRIVAL.read(self.hive) != self.arrival:
                 return False
             if SHARING.read(self.hive).models != self.wanted_models:
                 return False
@@ -127,7 +117,15 @@ class _Check:
             for name, complaint in self.trial.install_packages().items():
                 if name in needed and not os.path.exists(switches.location(self.hive, name)):
                     remedy = f"pi tries again each time it starts. {_AGAIN}"
-                    self.problems.append(Problem("package", f"{name} is not installed: {complaint}", remedy))
+                    self.problems.append(
+                        Notice(
+                            PACKAGE,
+                            f"{name} is not installed: {complaint}",
+                            remedy,
+                            path=name,
+                            reason=complaint,
+                        )
+                    )
 
     def _conclude(self, models: list[str]) -> None:
         hive, before = self.hive, self.before
@@ -139,7 +137,7 @@ class _Check:
         document = settings_file.in_force(hive)
         self.problems += self._name_errors(switches.switched_off(hive, document))
         watched = sorted(set(self._watched()))
-        stamp = state.check_stamp(hive, document, watched)
+        stamp = check_stamp(hive, document, watched)
         earlier = before.environments[-ENVIRONMENTS_KEPT:] if stamp == before.stamp else ()
         note = Checked(
             stamp=stamp,
@@ -154,18 +152,20 @@ class _Check:
                 for folder, complaint in self.uninstalled.items()
                 if any(folder in self.folders.get(name, ()) for name in self.errors)
             },
-            environments=[*earlier, state.environment()],
-            problems=self.problems,
+            environments=[*earlier, environment()],
+            troubled=bool(self.problems),
         )
+        notices.stand(hive, KINDS, self.problems)
         CHECKED.write(hive, note)
+        ARRIVAL.write(hive, Arrival())
 
-    def _name_errors(self, off: set[str]) -> Iterator[Problem]:
+    def _name_errors(self, off: set[str]) -> Iterator[Notice]:
         for name, error in self.errors.items():
             npm = [self.uninstalled[f] for f in self.folders.get(name, ()) if f in self.uninstalled]
             cause = "; ".join([error, *npm]).rstrip(".")
             verdict = "is off on this node" if name in off else "stops pi, and cannot be switched off"
             remedy = f"Fix it on any node, and it comes back by itself. {_AGAIN}"
-            yield Problem("extension-off", f"The extension {name} {verdict}: {cause}.", remedy)
+            yield Notice(OFF, f"The extension {name} {verdict}: {cause}.", remedy, URGENT, name, cause)
 
     def _watched(self) -> Iterator[str]:
         """A relative path is watched file by file, an absolute one only itself."""
@@ -176,7 +176,8 @@ class _Check:
             yield from (os.path.join(folder, "pi") for folder in os.get_exec_path(headless.environment(hive)))
         for name in self.names:
             if name in self.imports:
-                yield from [name] * (name.partition("/")[0] != switches.FOLDER)
+                if name.partition("/")[0] != switches.FOLDER:
+                    yield name
                 yield from (stem + end for stem in self.imports[name] for end in ("", ".ts", ".js"))
             else:
                 inside = ("", "/package.json", "/node_modules", "/.git/HEAD")

@@ -5,18 +5,17 @@ Every step can be repeated, and the note that it is done comes last, so a killed
 
 from __future__ import annotations
 
-import fcntl
 import os
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
-from ..errors import HiveError
-from ..results import REJECTED, some
-from ..store import files, history, layout
+from ..errors import REJECTED, HiveError
+from ..store import files, history, layout, locks, notes, notices
 from ..store.files import Version
 from ..store.hive import Hive
+from ..store.notices import URGENT, Notice, some
 from ..sync import open_files, safe_replace
 from ..sync.remote import Remote, RemoteError
 from ..sync.scan import scan
@@ -27,6 +26,7 @@ from .forgotten import Forgotten
 from .replace_history import purge_remotes, ref_updates, replace_history
 from .rewrite import Rewriter, memory_files
 
+FORGOTTEN, UNPURGED = "forgotten", "unpurged"  # kinds of notice
 MOST_ROUNDS = 3
 _OLD_REMOTE = (
     "the remote holds text that the hive has forgotten, as after a restore from a backup. "
@@ -77,21 +77,40 @@ def drop_fetched(hive: Hive) -> None:
     forgettings.note(hive, fetched=False)
 
 
+def clean_mirror(hive: Hive) -> None:
+    """Rewrite what it holds. Commits that the hive lacks stay in it, without the text."""
+    try:
+        with locks.sync_lock(hive, hive.config.timeout):
+            head = hive.git.text("rev-parse", "HEAD")
+            records, remote = Forgettings(hive, head), Remote(hive, hive.config.timeout, mirror=True)
+            rewriter = Rewriter(hive, records.forgotten, [head], records.replaced_within([head]))
+            forgettings.note(hive, fetched=True)  # if this fails, the next sync purges what was fetched
+            if replace_history(remote, rewriter):
+                drop_fetched(hive)
+            forgettings.note(hive, fetched=False)
+            purge_remotes(hive)
+    except HiveError as error:
+        raise HiveError(f"it may still hold forgotten text: {error}") from error
+
+
 def _clean_origin(tree: Tree, remote: Remote, rewriter: Rewriter) -> str | None:
     """Only the master can. Any other node keeps its work until then."""
     if not remote.path:
         raise RemoteError(REJECTED, _OLD_REMOTE, "")
     replace_history(remote, rewriter)
     _purge_remotes(tree)
-    tree.report.warnings.append("the remote held forgotten text again, so its history was rewritten.")
+    tree.report.tell(FORGOTTEN, "The remote held forgotten text again, so its history was rewritten.")
     return remote.fetch()
 
 
 def _purge_remotes(tree: Tree) -> None:
     try:
         purge_remotes(tree.hive)
+        notices.stand(tree.hive, [UNPURGED])
     except HiveError as error:
-        tree.report.warnings.append(f"{error} The next sync tries again.")
+        notices.stand(
+            tree.hive, [UNPURGED], [Notice(UNPURGED, str(error), "The next sync tries again.", URGENT)]
+        )
 
 
 def _follow(tree: Tree, records: Forgettings, clean: Sequence[str]) -> None:
@@ -133,10 +152,11 @@ def _rewrite_refs(rewriter: Rewriter, head: str | None) -> str | None:
     tips = rewriter.rewrite([*filter(None, [head]), *refs.values(), *stashes])
     wanted = {forgotten.name(name): tips[tip] for name, tip in refs.items()}
     if stashes:  # moving the ref adds a line to its log, which would be one more stash
-        _save(f"{hive.git_dir}/{purge.STASH_LOG}", log := forgotten.message(rewriter.new_ids(log)), hive)
+        log = forgotten.message(rewriter.new_ids(log))
+        files.replace(f"{hive.git_dir}/{purge.STASH_LOG}", log, scratch=hive.state_path("stashes"))
     hive.git.run("update-ref", "--stdin", stdin=ref_updates(refs, wanted))
     if stashes:
-        _save(f"{hive.git_dir}/{purge.STASH_LOG}", log, hive)
+        files.replace(f"{hive.git_dir}/{purge.STASH_LOG}", log, scratch=hive.state_path("stashes"))
     return tips[head] if head else None
 
 
@@ -188,27 +208,24 @@ def _drop_empty_folders(hive: Hive, forgotten: Forgotten) -> None:
 
 
 def _clean_state(hive: Hive, rewriter: Rewriter, folder: str) -> None:
-    """Notes are rewritten. All else in .git/pi-hive is a cache or a log, and goes, unless it is in use."""
+    """A note says what becomes of it. All else here is a cache or a log, and goes unless it is in use."""
     for entry in list(os.scandir(folder)):
-        name, forgotten = entry.name, rewriter.forgotten
+        name = entry.name
         if name in ("swaps", "exclude") or name.endswith(".lock") or Path(entry).is_socket():
             continue
-        is_note = name.endswith(".json") and entry.is_file(follow_symlinks=False)
-        if forgotten.name(name) == name and entry.is_dir(follow_symlinks=False):
-            _clean_state(hive, rewriter, entry.path)
-        elif forgotten.name(name) != name or not is_note:
+        if rewriter.forgotten.name(name) != name:
             _remove_when_free(entry.path)
-        elif (note := files.read(folder, name)) and (
-            new := forgotten.json_lines(rewriter.new_ids(note))
-        ) != note:
-            _save(entry.path, new, hive)
+        elif entry.is_dir(follow_symlinks=False):
+            _clean_state(hive, rewriter, entry.path)
+        elif name.endswith(".json"):
+            notes.forget(hive, entry.path, lambda data: rewriter.forgotten.json_lines(rewriter.new_ids(data)))
+        else:
+            _remove_when_free(entry.path)
 
 
 def _remove_when_free(path: str) -> None:
     """A cache with a lock beside it, such as recall's index, may be filling with the old text just now."""
-    with ExitStack() as held:
-        with suppress(FileNotFoundError):
-            fcntl.flock(held.enter_context(open(f"{path}.lock", "rb")), fcntl.LOCK_EX)
+    with locks.locked(f"{path}.lock") if os.path.exists(f"{path}.lock") else nullcontext():
         purge.remove(path)
 
 
@@ -218,7 +235,7 @@ def _purge(hive: Hive) -> None:
     # The index remembers the names of folders and of files that once clashed.
     git.run("update-index", "--clear-resolve-undo", "--no-untracked-cache", "--no-split-index")
     git.run("write-tree")
-    with purge.packing(git):
+    with locks.packing(git):
         purge.purge(git)
 
 
@@ -228,20 +245,15 @@ def _report(tree: Tree, rewriter: Rewriter) -> None:
     report.updated = set(map(forgotten.name, report.updated))
     report.conflicts = set(map(forgotten.name, report.conflicts))
     held, report.held = report.held, {}
-    for path, reason, harmless in held.values():
-        report.hold(forgotten.name(path), _words(forgotten, reason), harmless=harmless)
-    report.warnings = [_words(forgotten, warning) for warning in report.warnings]
+    for each in held.values():
+        report.hold(forgotten.name(each.path), _words(forgotten, each.reason), harmless=each.harmless)
     if paths := sorted(map(forgotten.name, rewriter.removed | rewriter.edited)):
-        report.warnings.append(f"removed what the hive has forgotten from this node's own {some(paths, 5)}.")
+        report.tell(
+            FORGOTTEN, f"Sync removed what the hive has forgotten from this node's own {some(paths, 5)}."
+        )
     if os.path.isdir(f"{tree.hive.git_dir}/worktrees"):
-        report.warnings.append("linked worktrees may keep forgotten text. See `git worktree list`.")
+        report.tell(FORGOTTEN, "Any linked worktrees may keep forgotten text.", "See `git worktree list`.")
 
 
 def _words(forgotten: Forgotten, text: str) -> str:
     return os.fsdecode(forgotten.text(os.fsencode(text)))
-
-
-def _save(path: str, data: bytes, hive: Hive) -> None:
-    with open(scratch := hive.state_path("rewritten"), "wb") as file:
-        file.write(data)
-    os.replace(scratch, path)

@@ -10,11 +10,11 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..store import history, layout
 from ..store.hive import Hive
-from ..store.notes import Note
+from ..store.notes import KEEP, Note
 
 if TYPE_CHECKING:
     from .forgotten import Forgotten
@@ -29,11 +29,11 @@ class Followed(NamedTuple):
     remotes: Sequence[str] = ()  # bare repos whose old objects wait to be purged
 
 
-FOLLOWED = Note("followed", Followed())
+FOLLOWED = Note("followed", Followed(), KEEP)
 
 
-def note(hive: Hive, **fields: object) -> None:
-    FOLLOWED.update(hive, FOLLOWED.read(hive)._replace(**fields))  # type: ignore[arg-type]
+def note(hive: Hive, **fields: Any) -> None:
+    FOLLOWED.change(hive, lambda followed: followed._replace(**fields))
 
 
 def is_settled(hive: Hive, head: str | None) -> bool:

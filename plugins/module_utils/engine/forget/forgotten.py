@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 
 from ..secrets.scanner import spellings
 from ..sessions import transcripts
-from ..store import layout
+from ..store import layout, lines
 from .fingerprints import Finder, Fingerprint, digest
 from .forgotten_sessions import Sessions
 
@@ -160,14 +160,14 @@ def _replace(data: bytes, finder: Finder) -> bytes:
 
 
 def _line_at(data: bytes, start: int) -> bytes:
-    return data[start : data.find(b"\n", start) % (len(data) + 1)]
+    return data[start : lines.end_of_line(data, start)]
 
 
 def _first_in_each_line(data: bytes, text: bytes) -> Iterator[int]:
     end = 0
     while (at := data.find(text, end)) >= 0:
         yield at
-        end = data.find(b"\n", at + 1) % (len(data) + 1)
+        end = lines.end_of_line(data, at + 1)
 
 
 def _showing_memory(data: bytes) -> Iterator[tuple[int, bytes]]:

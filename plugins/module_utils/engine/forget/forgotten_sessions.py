@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ..sessions import transcripts
-from ..store import layout
+from ..store import layout, lines
 from .fingerprints import Finder, digest
 
 SHORTEST_QUOTE = 16  # a shorter line of a diary may as well be anybody's
@@ -45,7 +45,7 @@ class Sessions:
         return any(os.fsdecode(session) in names for session in self.ids.found_in(os.fsencode(inside)))
 
     def owns(self, path: str, data: bytes) -> bool:
-        session = str(_header(data).get("id", "")).encode(errors="replace")
+        session = _header(data).session.encode()
         return self.named_by(path) or session in self.ids.found_in(session)
 
     def is_source(self, path: str) -> bool:
@@ -55,9 +55,8 @@ class Sessions:
     def learn(self, path: str, data: bytes) -> set[bytes]:
         """Note what is theirs in a file, whose versions come oldest first. Returns new lines of memory."""
         if self.owns(path, data):
-            header = _header(data)
             # What a fork copied belongs to its parent.
-            begun = str(header.get("timestamp", "")) if header.get("parentSession") else ""
+            begun = _header(data).forked_at
             entries = map(transcripts.read, data.split(b"\n")[1:])
             self.entries.update(_mark(each) for each in entries if str(each.get("timestamp", "")) >= begun)
             return set()
@@ -104,7 +103,7 @@ class Sessions:
 
     def without_entries(self, data: bytes) -> bytes:
         """A fork without the entries that it copied from them. Its own hang from the last one that stays."""
-        if not self.entries or not _header(data).get("parentSession"):
+        if not self.entries or not _header(data).parent:
             return data
         kept: list[bytes] = []
         parents: dict[str, object] = {}
@@ -149,7 +148,7 @@ def _matches(pattern: bytes, session: bytes, data: bytes) -> Iterator[re.Match[b
     """Tries only the lines that name the session, which is far quicker than one search of the whole."""
     compiled, end = re.compile(pattern % re.escape(session)), 0
     while (at := data.find(session, end)) >= 0:
-        end = data.find(b"\n", at) % (len(data) + 1)
+        end = lines.end_of_line(data, at)
         if match := compiled.search(data, data.rfind(b"\n", 0, at) + 1, end):
             yield match
 
@@ -159,10 +158,8 @@ def _limit(data: bytes, heading: re.Match[bytes]) -> int:
     return following.start() if following else len(data)
 
 
-def _header(data: bytes) -> dict[str, object]:
-    first = data[:8192].lstrip().partition(b"\n")[0]
-    fields = transcripts.read(first) if b'"session"' in first else {}
-    return fields if fields.get("type") == "session" else {}
+def _header(data: bytes) -> transcripts.Header:
+    return (b'"session"' in data[:8192] and transcripts.header(data)) or transcripts.Header("")
 
 
 def _mark(entry: dict[str, object]) -> str:

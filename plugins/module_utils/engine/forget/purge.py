@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from glob import escape, glob
 
 from ..store.git import Git
@@ -23,19 +20,6 @@ _LEFTOVERS = (
         "objects/pack/*.keep",
     ),
 )
-
-
-@contextmanager
-def packing(git: Git) -> Iterator[None]:
-    """A repack that began before a purge would write the old objects again after it."""
-    descriptor, before = os.open(f"{git.git_dir}/objects", os.O_RDONLY), git.inherited
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        git.inherited = (*before, descriptor)
-        yield
-    finally:
-        git.inherited = before
-        os.close(descriptor)
 
 
 def remove(path: str) -> None:
@@ -74,7 +58,7 @@ def repack(git: Git, *options: str) -> None:
 
 
 def purge(git: Git) -> None:
-    """The caller holds `packing`, and keeps other writers away."""
+    """The caller holds `locks.packing`, and keeps other writers away."""
     drop_reflogs(git)
     unindexed = [pack for pack in _matching(git, "objects/pack/*.pack") if not os.path.exists(_index(pack))]
     for path in _matching(git, *_LEFTOVERS) + unindexed:

@@ -91,7 +91,7 @@ def serve(path: str, updates: bytes) -> None:
     if updates:
         git.run("update-ref", "--stdin", stdin=updates)
         return
-    with purge.packing(git):
+    with locks.packing(git):
         git.run("update-ref", "--stdin", stdin=git.run("for-each-ref", "--format=delete %(refname)", STAGED))
         purge.drop_reflogs(git)
         purge.repack(git)  # the long part deletes nothing, so pushes can go on meanwhile

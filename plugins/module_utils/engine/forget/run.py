@@ -7,20 +7,20 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..errors import HiveError
-from ..results import SYNCED, some
+from ..errors import FAILED, SYNCED, HiveError
 from ..secrets.scanner import spellings
 from ..sessions import catalogue
-from ..store import files, fleet, history, layout
+from ..store import files, fleet, history, layout, notes, notices
 from ..store.history import Entry
 from ..store.hive import Hive
 from ..store.locks import sync_lock
-from ..sync.mirror import clean_mirror
+from ..store.notices import some
+from ..sync.mirror import update_mirror
 from ..sync.remote import Remote
 from ..sync.run import Request, sync
 from ..sync.scan import scan
 from . import forgettings
-from .follow import local_refs
+from .follow import UNPURGED, clean_mirror, local_refs
 from .forgettings import COMMITS, FINGERPRINTS, Forgettings
 from .replace_history import fetch_refs, purge_later, replace_history
 from .rewrite import Rewriter
@@ -63,12 +63,9 @@ def forget(
         remote.fetch()  # or the sync would purge the new objects as unreachable, and fetch them again
     warnings = _sync(hive)
     if forgettings.FOLLOWED.read(hive).remotes:
-        raise HiveError(f"the history is rewritten, but {' '.join(warnings)}")
-    mirror = ""
-    if hive.config.mirror:
-        if path := Remote(hive, remote.timeout, mirror=True).path:
-            purge_later(hive, path)
-        mirror = clean_mirror(hive)
+        causes = (each.text for each in notices.stored(hive, [UNPURGED]))
+        raise HiveError(f"the history is rewritten, but {' '.join(causes)}")
+    mirror = _forget_in_mirror(hive) if hive.config.mirror else ""
     return job.result()._replace(done=True, record=job.record, mirror=mirror, warnings=warnings)
 
 
@@ -95,6 +92,19 @@ def describe(result: Forgetting) -> str:
         "and what a model's provider was sent.\nIf a key or password leaked, rotate it."
     )
     return "\n".join(rows)
+
+
+def _forget_in_mirror(hive: Hive) -> str:
+    """Returns why it is not done, if it is not."""
+    if path := Remote(hive, hive.config.timeout, mirror=True).path:
+        purge_later(hive, path)
+    try:
+        clean_mirror(hive)
+        update_mirror(hive, hive.git.text("rev-parse", "HEAD"))
+    except HiveError as error:
+        notes.MIRROR.record(hive, FAILED, str(error), good=False, sent="")
+    note = notes.MIRROR.read(hive)
+    return f"the mirror was not updated: {note.detail}" if note.failures else ""
 
 
 def _remote(hive: Hive) -> Remote:

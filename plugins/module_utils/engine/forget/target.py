@@ -10,17 +10,17 @@ from typing import NamedTuple
 
 from ..errors import UsageError
 from ..markdown import episodic
-from ..results import some
 from ..secrets.leaks import leaks
-from ..sessions import catalogue
+from ..sessions import catalogue, transcripts
+from ..sessions.transcripts import SHORTEST_ID, fitting
 from ..store import files, fleet, history, layout
 from ..store.hive import Hive
+from ..store.notices import some
 from . import rewrite
 from .forgettings import Forgettings
 from .forgotten import MARKER, Forgotten
 
 SHORTEST = 6
-SHORTEST_PREFIX = 8
 MOST_LINES = 1000
 MOST_BYTES = 1024 * 1024
 # A text that occurs in these would wreck every transcript, or the hive's own files.
@@ -104,25 +104,18 @@ def session_named(hive: Hive, wanted: str) -> Target:
     current = {path: catalogue.header(hive, path).session for path in catalogue.paths(hive)}
     past = (path for path, _ in rewrite.versions(rewrite.commits(hive.git, ["HEAD", history.REMOTE_MAIN])))
     deleted = {
-        catalogue.session_id(path) for path in past if layout.is_transcript(path) and path not in current
+        transcripts.session_id(path) for path in past if layout.is_transcript(path) and path not in current
     }
     known = {*current.values(), *deleted}
     closes = filter(None, map(episodic.fields, files.text(hive.root, layout.EPISODIC).split("\n")))
     closed = {session for _, session, _ in closes if session}
-    found = [current[wanted]] if wanted in current else _fitting(wanted, known) or _fitting(wanted, closed)
-    if len(found) > 1:
-        raise UsageError(f"{wanted!r} fits {len(found)} sessions. Give the whole id: {some(found, 10)}")
+    ids = known if fitting(wanted, known, SHORTEST_ID) else closed
+    found = current.get(wanted) or catalogue.only(wanted, {each: each for each in ids}, SHORTEST_ID)
     if not found:
         raise UsageError(f"the hive has no session {wanted!r}. `pi-hive sessions` lists them.")
     # A user's own skill may write only the start of an id into memory.
-    cut = {each for each in closed if found[0].startswith(each) and _fitting(each, known) == found}
-    return Target(found[0], aliases=tuple(sorted({wanted, *cut})))
-
-
-def _fitting(wanted: str, ids: set[str]) -> list[str]:
-    if wanted in ids:
-        return [wanted]
-    return sorted(each for each in ids if len(wanted) >= SHORTEST_PREFIX and each.startswith(wanted))
+    cut = {each for each in closed if found.startswith(each) and fitting(each, known, SHORTEST_ID) == {found}}
+    return Target(found, aliases=tuple(sorted({wanted, *cut})))
 
 
 def _structure(hive: Hive) -> str:

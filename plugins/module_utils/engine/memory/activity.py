@@ -30,15 +30,15 @@ def since_checkpoint(hive: Hive, tip: str) -> dict[str, list[Passage]]:
         return {}
     paths: dict[str, list[str]] = defaultdict(list)
     for path in catalogue.paths(hive):
-        paths[_name(path)].append(path)
+        paths[transcripts.name(path)].append(path)
     added: dict[str, list[_Entry]] = defaultdict(list)
     names = {}
     for commit in own:
         for path in commit.transcripts:
             session, entries = _added(hive, commit.id, path, paths)
             added[session] += entries
-            names[session] = _name(path)
-            paths[_name(path)] += {path} - {*paths[_name(path)]}
+            names[session] = transcripts.name(path)
+            paths[transcripts.name(path)] += {path} - {*paths[transcripts.name(path)]}
     # A session may have been closed on any node, and the last checkpoint may have run in mid-close.
     recent = commits.read(hive, f"--max-age={min(each.time for each in own) - REACH_SECONDS}", tip)
     closes = [each for each in recent if each.closed and not each.distilled]
@@ -69,22 +69,18 @@ def _own_commits(hive: Hive, tip: str) -> list[SessionCommit]:
 def _added(hive: Hive, commit: str, path: str, paths: dict[str, list[str]]) -> tuple[str, list[_Entry]]:
     """The session's id and new entries. A moved, copied, masked or reformatted one is not new."""
     after = _content(hive, commit, [path])
-    header = transcripts.read(after.partition(b"\n")[0]) if transcripts.has_header(after) else {}
+    header = transcripts.header(after) or transcripts.Header("")
     before, copied_until = _content(hive, f"{commit}^", [path]), ""
     if not before:
-        before = _content(hive, f"{commit}^", paths[_name(path)]) + _deleted(hive, commit, _name(path))
-        if parent := str(header.get("parentSession") or ""):
-            name = _name(f"{layout.SESSIONS}/{parent.rpartition(f'/{layout.SESSIONS}/')[2]}")
-            before += (original := _content(hive, commit, paths[name]))
-            copied_until = "" if original else str(header.get("timestamp", ""))
+        before = _content(hive, f"{commit}^", paths[transcripts.name(path)]) + _deleted(
+            hive, commit, transcripts.name(path)
+        )
+        if header.parent:
+            before += (original := _content(hive, commit, paths[transcripts.name(header.parent)]))
+            copied_until = "" if original else header.forked_at
     entries = map(transcripts.read, messages.new_lines(before, after))
-    session = messages.encodable(header.get("id") or catalogue.session_id(path))
+    session = header.session or messages.encodable(transcripts.session_id(path))
     return session, [each for each in entries if str(each.get("timestamp", "")) >= copied_until]
-
-
-def _name(path: str) -> str:
-    """What stays the same when a transcript moves to another project's folder."""
-    return catalogue.session_id(path) if path.count("/") <= 2 else path.split("/", 2)[2]
 
 
 def _content(hive: Hive, commit: str, paths: Iterable[str]) -> bytes:
@@ -95,7 +91,7 @@ def _content(hive: Hive, commit: str, paths: Iterable[str]) -> bytes:
 def _deleted(hive: Hive, commit: str, name: str) -> bytes:
     for changes in history.changes_by_commit(hive.git, f"-{MOVE_COMMITS}", commit, paths=[layout.SESSIONS]):
         for path, (old, new) in changes.items():
-            if old and not new and _name(path) == name:
+            if old and not new and transcripts.name(path) == name:
                 return hive.git.run("cat-file", "blob", old.blob)
     return b""
 

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import fcntl
-import os
 from typing import NamedTuple
 
-from ..errors import BusyError, HiveError
-from ..results import FAILED, SyncResult
+from ..errors import FAILED, HiveError
+from ..results import SyncResult
 from ..sessions import headless
-from ..store import conflicts, files, layout, notes
+from ..store import conflicts, files, fleet, layout, locks, notes
 from ..store.history import MAIN
 from ..store.hive import Hive
-from ..sync.run import sync
+from ..sync import health
+from ..sync.run import Request, sync
 from . import activity, checkpoint_prompt
 from .close import Distillation, close
 from .load import working_text
@@ -20,6 +19,7 @@ from .load import working_text
 OK = "ok"
 IDLE = "idle"
 MODEL_SECONDS = 300.0
+QUIET = Request(quiet=True)
 
 
 class Checkpoint(NamedTuple):
@@ -34,12 +34,7 @@ class Checkpoint(NamedTuple):
 
 
 def checkpoint(hive: Hive, timeout: float = MODEL_SECONDS) -> Checkpoint:
-    os.makedirs(hive.state_dir, mode=0o700, exist_ok=True)
-    with open(hive.state_path("checkpoint.lock"), "w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BusyError("another checkpoint is running. Wait for it to end.") from None
+    with locks.job_lock(hive, "checkpoint", 0):
         try:
             result, through = _run(hive, timeout)
         except (HiveError, OSError) as error:
@@ -47,12 +42,16 @@ def checkpoint(hive: Hive, timeout: float = MODEL_SECONDS) -> Checkpoint:
             raise
         progress = {"through": through} if through else {}
         notes.CHECKPOINT.record(hive, result.outcome, result.detail, good=bool(through), **progress)
+        if fleet.outdated_records(
+            hive, health.published(hive)
+        ):  # the others hear of a failure, or of its end
+            sync(hive, QUIET)
         return result
 
 
 def _run(hive: Hive, timeout: float) -> tuple[Checkpoint, str]:
     """Also the commit up to which activity is now distilled; empty if the model failed."""
-    synced = sync(hive)
+    synced = sync(hive, QUIET)
     tip = hive.git.text("rev-parse", MAIN)
     found = activity.since_checkpoint(hive, tip)
     if not found:

@@ -11,17 +11,16 @@ from typing import NamedTuple
 from ..errors import HiveError
 from ..markdown import diary, episodic, semantic, working_memory
 from ..results import SyncResult
-from ..secrets import credentials
-from ..secrets.masking import Masker
+from ..secrets import credentials, masking
 from ..sessions import catalogue, commits
-from ..store import conflicts, files, layout
+from ..store import conflicts, dates, files, layout
 from ..store.hive import Hive
 from ..sync.run import Request, sync
 from ..sync.tree import Rewrite
 from . import close_input, shown
 from .close_input import Words
 
-CATCH_UP = Request(timeout=5, mirror=False, wait=False)
+CATCH_UP = Request(timeout=5, mirror=False, wait=False, quiet=True)
 _CUT_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{0,26}|[0-9a-f]{8}")
 
 
@@ -45,33 +44,31 @@ class Distillation(NamedTuple):
 
 def close(hive: Hive, words: Words, caller: str = "", distillation: Distillation | None = None) -> Closed:
     """`caller` is the pi session that runs the close. With none, all of working memory is replaced."""
-    # UTC, so that the lines of nodes in different time zones sort by real time.
-    now = time.strftime("%Y-%m-%d %H:%M", time.gmtime())
-    words, warnings = _masked(hive, words, now)
+    now = dates.minute(time.time())
+    words = _masked(hive, words, now)
     if _CUT_UUID.fullmatch(words.session) and (path := catalogue.transcript(hive, words.session)):
         words = words._replace(session=catalogue.header(hive, path).session)
     if words.retract and semantic.retract(files.text(hive.root, layout.SEMANTIC), words.retract).missing:
         with suppress(HiveError):  # the close's own sync reports it
             sync(hive, CATCH_UP)  # the fact may still be on its way from another node
     checklist = _Checklist(hive, words, now, caller, distillation)
-    result = sync(hive, Request(message=checklist.message(), edit=checklist.write, wait=False))
-    result = result._replace(warnings=(*warnings, *result.warnings))
+    request = Request(message=checklist.message(), edit=checklist.write, wait=False, quiet=bool(distillation))
+    result = sync(hive, request)
     _, retracted, missing = checklist.retraction
     return Closed(words.session, tuple(checklist.written), result, retracted, missing)
 
 
-def _masked(hive: Hive, words: Words, now: str) -> tuple[Words, list[str]]:
+def _masked(hive: Hive, words: Words, now: str) -> Words:
     """Sync would mask the words anyway. Masking first lets a repeated close recognise its own."""
     secrets = credentials.secrets(hive)
-    masker = Masker(hive, secrets)
     paths = (layout.EPISODIC, diary.path(now), layout.WORKING, layout.SEMANTIC)
     texts = (words.summary, words.diary, words.working, words.semantic)
-    masked = [masker.mask(path, text.encode()).decode() for path, text in zip(paths, texts, strict=True)]
+    masked = [masking.mask(hive, secrets, path, text) for path, text in zip(paths, texts, strict=True)]
     # A fact that was stored before its secret was known stands in the file unmasked.
     stored = files.text(hive.root, layout.SEMANTIC) if words.retract else ""
     lines = words.retract.split("\n")
     retract = (line if line in stored else secrets.mask(line.encode()).decode() for line in lines)
-    return Words._make((words.session, *masked, "\n".join(retract))), masker.warnings
+    return Words._make((words.session, *masked, "\n".join(retract)))
 
 
 class _Checklist:

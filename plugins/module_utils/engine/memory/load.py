@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..errors import BusyError, HiveError
+from ..errors import FAILED, OFFLINE, REJECTED, BusyError, HiveError
 from ..markdown import diary, episodic, working_memory
-from ..results import FAILED, OFFLINE, REJECTED, Held, some
-from ..store import conflicts, files, layout, notes
-from ..store.conflicts import open_conflicts
+from ..sessions import catalogue, transcripts
+from ..sessions.catalogue import Catalogue
+from ..sessions.commits import DAYS
+from ..sessions.messages import Passage
+from ..store import conflicts, dates, files, layout, notes
 from ..store.hive import Hive
+from ..store.lines import one_line
+from ..store.notices import Notice, folded, some
+from ..sync import health
 from ..sync.run import Request, sync
-from . import shown, unclosed
-from .close_input import one_line
+from . import shown
 
 EPISODES = 12
 DIARIES = 3
@@ -24,9 +29,9 @@ PROJECTS = 30
 MAX_BYTES = 48 * 1024  # pi's bash tool keeps only the last 50 KB of a command's output
 MIN_DIARY_BYTES = 4 * 1024
 TIMEOUT = 5.0
-LASTING_FAILURES = {notes.SYNC: 3, notes.CHECKPOINT: 2}
-LISTED = 5
-
+UNCLOSED = 5
+DETAIL_CHARACTERS, QUOTED_CHARACTERS, FOLDER_CHARACTERS = 300, 120, 100
+_UNCLOSED_LEAD = "Recent sessions that nobody closed, so memory lacks them. `pi-hive show ID` prints one."
 _FAILURES = {
     REJECTED: "The remote rejected this node's work, which stays here until that is fixed",
     FAILED: "Sync failed, so memory may be behind",
@@ -54,9 +59,10 @@ class Briefing(NamedTuple):
 def load(hive: Hive, session: str = "", *, timeout: float = TIMEOUT, synced: bool = True) -> Briefing:
     """Local memory is worth having whatever happens to the sync, so its failure is only a notice."""
     began = time.time()
-    outcome, detail, warnings = _sync(hive, timeout) if synced else _last_sync(hive)
-    note = notes.SYNC.read(hive)
-    since = note.since if note.outcome == outcome else 0
+    before = notes.SYNC.read(hive)
+    waited_out = synced and not _sync(hive, timeout)
+    # The sync that holds the lock may be waiting for a dead link, which is no failure.
+    last = before if waited_out and before.outcome == OFFLINE else notes.SYNC.read(hive)
     versions, episodes = conflicts.working_versions(hive), files.text(hive.root, layout.EPISODIC)
     sections = {
         "agents": files.text(hive.root, layout.AGENTS),
@@ -64,20 +70,16 @@ def load(hive: Hive, session: str = "", *, timeout: float = TIMEOUT, synced: boo
         "semantic": files.text(hive.root, layout.SEMANTIC),
         "working": working_text(versions),
         "episodic": "\n".join(episodic.newest(episodes, EPISODES)),
-        "unclosed": unclosed.listing(hive, session, episodes),
+        "unclosed": _unclosed(hive, session),
     }
     room = MAX_BYTES - sum(len(files.encode(text)) for text in sections.values())
     sections["diary"], cut = _diaries(hive, max(room, MIN_DIARY_BYTES))
-    problems = (
-        _lasting_trouble(hive) if outcome != OFFLINE else "",
-        f"{_FAILURES[outcome]} ({_brief(detail)})." if outcome in _FAILURES else "",
-        *warnings,
-        _conflicts_notice(hive),
-        *_misencoded(hive),
-    )
+    trouble, news = _notices(hive, last)
+    trouble += _misencoded(hive)
     found = (
-        _offline_notice(since) if outcome == OFFLINE else "",
-        *problems,
+        _offline_notice(last.since) if last.outcome == OFFLINE else "",
+        *trouble,
+        *news,
         _working_notice(sum(len(working_memory.rewrites(files.encode(text))) for text in versions.values())),
         _size_notice(cut, MAX_BYTES, room < MIN_DIARY_BYTES),
     )
@@ -85,7 +87,9 @@ def load(hive: Hive, session: str = "", *, timeout: float = TIMEOUT, synced: boo
         shown.record_load(hive, session, began, versions.values())
     readable = {name: files.encode(text).decode(errors="replace").strip() for name, text in sections.items()}
     closes = _closes(hive, session, episodes) if session else Closes()
-    return Briefing(outcome, tuple(filter(None, found)), readable, since, any(problems), closes)
+    return Briefing(
+        last.outcome, tuple(filter(None, found)), readable, last.since, bool(trouble or news), closes
+    )
 
 
 def working_text(versions: dict[str, str]) -> str:
@@ -93,19 +97,35 @@ def working_text(versions: dict[str, str]) -> str:
     return "\n".join((versions[layout.WORKING], *list(labelled)[1:]))
 
 
-def _sync(hive: Hive, timeout: float) -> tuple[str, str, tuple[str, ...]]:
+def _sync(hive: Hive, timeout: float) -> bool:
+    """False if another sync held the lock for too long. The outcome is in the node's note."""
     try:
-        result = sync(hive, Request(timeout=timeout, mirror=False, wait=False))
+        sync(hive, Request(timeout=timeout, mirror=False, wait=False, quiet=True))
     except (HiveError, OSError) as error:
-        if isinstance(error, BusyError) and notes.SYNC.read(hive).outcome == OFFLINE:
-            return _last_sync(hive)  # the sync that holds the lock is waiting for the dead link
-        return FAILED, str(error), ()
-    return result.outcome, result.detail, (*result.warnings, _held_notice(result.held))
+        return not isinstance(error, BusyError)
+    return True
 
 
-def _last_sync(hive: Hive) -> tuple[str, str, tuple[str, ...]]:
-    note = notes.SYNC.read(hive)
-    return note.outcome, note.detail, (_held_notice(notes.held(hive)),)
+def _notices(hive: Hive, last: notes.JobState) -> tuple[list[str], list[str]]:
+    """The trouble that needs the user, and the notices that nobody has been told yet."""
+    current = health.current(hive)
+    lasting = health.lasting(hive, current)
+    trouble = [_for_the_model(hive, each) for each in folded(lasting)]
+    if last.outcome in (FAILED, REJECTED):
+        trouble.append(
+            f"{_FAILURES[last.outcome]} ({one_line(last.detail)[:DETAIL_CHARACTERS].rstrip('.')})."
+        )
+    news = (each for each in health.news(hive, current, saying=True) if each not in lasting)
+    return trouble, [each.text for each in folded(news)]
+
+
+def _for_the_model(hive: Hive, notice: Notice) -> str:
+    for job in health.LASTING_FAILURES:
+        if job.name == notice.kind:
+            since, cause = dates.minute(job.read(hive).since), notice.reason[:DETAIL_CHARACTERS]
+            advice = "Tell the user, and run `pi-hive doctor`."
+            return f"TROUBLE: {job.name} has kept failing since {since} UTC ({cause}). {advice}"
+    return notice.text
 
 
 def _here(hive: Hive) -> str:
@@ -117,6 +137,53 @@ def _here(hive: Hive) -> str:
         f"You are on the node {hive.config.node}. Today is {time.strftime('%A %Y-%m-%d (UTC%z)')}.\n"
         f"Shared projects, in {folder} here and synced to every node: {some(names, PROJECTS) or 'none yet'}."
     )
+
+
+def _unclosed(hive: Hive, current: str) -> str:
+    """Recent sessions that nobody closed, or that went on after their close, one line each."""
+    sessions, oldest = Catalogue(hive, whole=False), time.time() - DAYS * dates.DAY
+    latest, written = sessions.past.latest, []
+    for path in latest:
+        with suppress(OSError):  # sync gives a pulled transcript the time of its last entry
+            stat = os.lstat(f"{hive.root}/{path}")
+            if stat.st_mtime >= oldest and stat.st_size != latest[path].quiet_at:
+                written.append((stat.st_mtime, stat.st_size, path))
+    found: list[str] = []
+    quiet = False
+    for _, size, path in sorted(written, reverse=True):
+        if len(found) < UNCLOSED and transcripts.session_id(path) != current:
+            if line := _unclosed_line(sessions, path, dates.minute(oldest)):
+                found.append(line)
+            else:
+                latest[path], quiet = latest[path]._replace(quiet_at=size), True
+    if quiet:
+        sessions.past.save()
+    return "\n".join((_UNCLOSED_LEAD, *sorted(found))) if found else ""
+
+
+def _unclosed_line(sessions: Catalogue, path: str, oldest: str) -> str:
+    """Empty unless the user has lately said something that no close covers."""
+    hive = sessions.hive
+    header = catalogue.header(hive, path)
+    news = sessions.since_close(path, header) if catalogue.is_session(hive, path) else None
+    if not news or (news.time < oldest and catalogue.by_last_activity(hive, [path])[0][0] < oldest):
+        return ""
+    began = (
+        catalogue.first_said(hive, path, header.forked_at)
+        if sessions.has_close(path, header.session)
+        else None
+    )
+    words = (
+        _quoted(news)
+        if not began or began == news
+        else f"{_quoted(began)}, then after its close: {_quoted(news)}"
+    )
+    folder, session = one_line(header.cwd)[-FOLDER_CHARACTERS:], one_line(header.session)[:128]
+    return f"- {news.time} | {', '.join(sessions.past.nodes(path))} | {folder} | {session} | {words}"
+
+
+def _quoted(passage: Passage) -> str:
+    return json.dumps(catalogue.shortened(passage.text, QUOTED_CHARACTERS), ensure_ascii=False)
 
 
 def _closes(hive: Hive, session: str, episodes: str) -> Closes:
@@ -149,24 +216,9 @@ def _misencoded(hive: Hive) -> Iterator[str]:
             yield f"{path} is not UTF-8, so some of it is garbled here. Save it as UTF-8."
 
 
-def _lasting_trouble(hive: Hive) -> str:
-    """It holds no count, which would change the model's prompt at every message."""
-    troubles = []
-    for job, lasting in LASTING_FAILURES.items():
-        note = job.read(hive)
-        if note.failures >= lasting and hive.config.get(f"hive.{job.name}") != "false":
-            troubles.append(f"{job.name} has kept failing since {_utc(note.since)} ({_brief(note.detail)})")
-    return f"TROUBLE: {'; '.join(troubles)}. Tell the user, and run `pi-hive doctor`." if troubles else ""
-
-
 def _offline_notice(since: float) -> str:
-    state = f"has been offline since {_utc(since)}" if since else "is offline"
+    state = f"has been offline since {dates.minute(since)} UTC" if since else "is offline"
     return f"This node {state}, so memory may be behind. Work is committed here and travels later."
-
-
-def _held_notice(held: Iterable[Held]) -> str:
-    paths = [each.path for each in held if not each.harmless]
-    return f"Held back from the hive: {some(paths, LISTED)}. `pi-hive status` says why." if paths else ""
 
 
 def _working_notice(rewrites: int) -> str:
@@ -176,21 +228,8 @@ def _working_notice(rewrites: int) -> str:
     return f"Working memory holds {count} rewrites, made at once. Rewrite them as one at the next close."
 
 
-def _conflicts_notice(hive: Hive) -> str:
-    paths = sorted({conflict.path for conflict in open_conflicts(hive)} - {layout.WORKING})
-    return f"Conflicts wait in {some(paths, LISTED)}. `pi-hive resolve` shows both versions." if paths else ""
-
-
 def _size_notice(cut: int, limit: int, crowded: bool) -> str:
     if not cut:
         return ""
     advice = " AGENTS.md, semantic and working memory fill that alone: shorten them." if crowded else ""
     return f"The oldest {cut} bytes of diary text were cut from this load to fit {limit // 1024} KB.{advice}"
-
-
-def _utc(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(seconds))
-
-
-def _brief(detail: str) -> str:
-    return one_line(detail)[:300].rstrip(".")

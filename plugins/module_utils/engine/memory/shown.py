@@ -12,7 +12,7 @@ from ..markdown import working_memory
 from ..store import files
 from ..store.git import blob_id
 from ..store.hive import Hive
-from ..store.notes import Note
+from ..store.notes import KEEP, Note
 
 FOLDER = "shown"
 KEPT_SECONDS = 7 * 86400  # each message renews a session's note
@@ -55,7 +55,7 @@ def record_close(hive: Hive, session: str, working: bytes, *, repeated: bool) ->
 
 
 def _note(session: str) -> Note[Shown]:
-    return Note(f"{FOLDER}/{session}", Shown())
+    return Note(f"{FOLDER}/{session}", Shown(), KEEP)
 
 
 def _write(hive: Hive, session: str, shown: Shown) -> None:

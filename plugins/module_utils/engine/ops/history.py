@@ -82,7 +82,7 @@ def restore(hive: Hive, path: str, at: str | None) -> Restored:
     git = hive.git
     edited = any(path in (".", changed, *layout.parents(changed)) for changed in uncommitted(hive))
     before_edit, named = git.resolve("HEAD"), _named(hive, at) if at is not None else None
-    caught_up = sync(hive, Request(timeout=CATCH_UP_SECONDS))
+    caught_up = sync(hive, Request(timeout=CATCH_UP_SECONDS, quiet=True))
     refuse_held(caught_up.held, [path])
     last, _, subject = git.text("log", "-1", "--format=%H %s", "HEAD", "--", path).partition(" ")
     if not last:
@@ -157,14 +157,12 @@ def _bring_back(hive: Hive, commit: str, subject: str) -> Restored:
 
 
 def _named(hive: Hive, at: str) -> str | float:
-    """A time in epoch seconds, or a commit."""
-    found = dates.parse(at) or (not at.startswith("-") and hive.git.resolve(f"{at}^{{commit}}"))
-    if not found:
-        raise UsageError(
-            f"--at {at!r} is no time or commit. Use 2026-03-01, '2026-03-01 14:30', '2 days ago' "
-            "or an id from `pi-hive log`."
-        )
-    return found
+    """A commit, or a time in epoch seconds. A day stands for its end."""
+    if span := dates.parse(at):
+        return float(span.last)
+    if not at.startswith("-") and (commit := hive.git.resolve(f"{at}^{{commit}}")):
+        return commit
+    raise UsageError(f"--at {at!r} is no time or commit. Use an id from `pi-hive log`, or {dates.FORMS}.")
 
 
 def _source(hive: Hive, path: str, named: str | float) -> str:

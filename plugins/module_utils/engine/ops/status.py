@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import tempfile
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..results import FAILED, OFFLINE, REJECTED, Held
+from ..errors import FAILED, OFFLINE
+from ..extensions import hooks as extensions
+from ..results import findings_view, held_view
 from ..secrets import masking
-from ..settings import hooks
+from ..settings import hooks as settings
 from ..settings.left_behind import left_behind
-from ..settings.sharing import Difference, differences
-from ..settings.state import Problem
+from ..settings.sharing import differences
 from ..store import fleet, history, notes
 from ..store.conflicts import Conflict, open_conflicts
 from ..store.dates import stamp
 from ..store.hive import Hive
-from ..sync import preflight
+from ..store.notices import URGENT, Notice, folded
+from ..sync import health
 from ..sync.remote import Remote, RemoteError
 from ..sync.scan import scan
 
 IN_SYNC, AHEAD, BEHIND = "in sync", "ahead", "behind"
 PEEK_SECONDS = 2
 STALE_SECONDS = 24 * 3600
+SETUP_KINDS = (*settings.KINDS, *settings.LIVE_KINDS, *extensions.KINDS)
+View = list[dict[str, Any]]
 
 
 class Standing(NamedTuple):
@@ -40,14 +44,11 @@ class Job(NamedTuple):
     last_good: str | None
 
 
-class Masked(NamedTuple):
-    time: str | None
-    path: str
-    rule: str
-
-
 class Status(NamedTuple):
-    """Times are ISO 8601. `nodes` gives each node's last contribution; `attention` what needs a person."""
+    """Times are ISO 8601. `nodes` gives each node's last contribution.
+
+    `attention`, which is what needs a person, and the other lists of trouble are views of `notices`.
+    """
 
     node: str
     state: str
@@ -59,16 +60,17 @@ class Status(NamedTuple):
     last_sync: str | None
     checkpoint: Job | None
     mirror: Job | None
-    held: tuple[Held, ...]
+    held: View
     conflicts: tuple[Conflict, ...]
     size_bytes: int
     nodes: dict[str, str | None]
     engines: dict[str, str]
-    masked: tuple[Masked, ...]
-    settings: tuple[Difference, ...]
-    setup: tuple[Problem, ...]
+    masked: View
+    settings: View
+    setup: View
     left_behind: tuple[str, ...]
     attention: tuple[str, ...]
+    notices: list[Notice]
 
 
 def preview(hive: Hive, timeout: float | None = None) -> Standing:
@@ -98,8 +100,14 @@ def status(hive: Hive, *, ask: bool = False) -> Status:
     standing = standing or _standing(hive, hive.git.resolve(history.REMOTE_MAIN), {})
     state = trouble or (BEHIND if standing.behind else AHEAD if standing.ahead or standing.dirty else IN_SYNC)
     since = since if trouble or (state == IN_SYNC and not note.failures) else note.last_good
-    held, conflicts = notes.held(hive), tuple(open_conflicts(hive))
-    engines, setup = fleet.engines(hive), hooks.problems(hive)
+    engines, found = fleet.engines(hive), every_notice(hive)
+    if trouble:  # this look at the remote may be newer than the last sync
+        problem = f"Sync failed: {detail}" if trouble == FAILED else f"Sync is {trouble}: {detail}"
+        found = [
+            Notice(health.SYNC, problem, "", URGENT),
+            *(each for each in found if each.kind != health.SYNC),
+        ]
+    masked = (each for each in found if each.kind == masking.MASKED)
     return Status(
         node=hive.config.node,
         state=state,
@@ -111,28 +119,32 @@ def status(hive: Hive, *, ask: bool = False) -> Status:
         last_sync=stamp(note.last_good),
         checkpoint=_job(hive, notes.CHECKPOINT),
         mirror=_job(hive, notes.MIRROR) if hive.config.mirror else None,
-        held=held,
-        conflicts=conflicts,
+        held=held_view(health.held(hive)),
+        conflicts=tuple(open_conflicts(hive)),
         size_bytes=hive.git.size(),
         nodes={node: stamp(when) for node, when in sorted(fleet.contributions(hive).items())},
         engines=engines,
-        masked=tuple(Masked(stamp(each.time), each.path, each.rule) for each in masking.recent(hive)),
-        settings=tuple(differences(hive)),
-        setup=tuple(setup),
-        left_behind=tuple(left_behind(hive)),
-        attention=(
-            *([f"Sync is {state}: {detail}"] if state in (OFFLINE, REJECTED) else []),
-            *([f"Sync failed: {detail}"] if state == FAILED else _neglect(hive)),
-            *_failed_jobs(hive),
-            *(
-                f"{node} is behind: it runs pi-hive {version}. Rerun site.yml while it is on."
-                for node, version in fleet.behind(engines).items()
-            ),
-            *(f"{item.path} is held back: {item.reason}." for item in held if not item.harmless),
-            *(f"{item.path} has an open conflict. See `pi-hive resolve`." for item in conflicts),
-            *(each.sentences for each in setup if each.name in hooks.URGENT),
-        ),
+        masked=[{"time": stamp(each.time), "path": each.path, "rule": each.reason} for each in masked],
+        settings=differences(hive),
+        setup=findings_view(each for each in found if each.kind in SETUP_KINDS and not each.harmless),
+        left_behind=tuple(each.path for each in found if each.kind == "left-behind"),
+        attention=tuple(each.text for each in folded(found) if each.needs_person),
+        notices=found,
     )
+
+
+def every_notice(hive: Hive) -> list[Notice]:
+    """With those that take too long to find at each sync."""
+    found = [*health.current(hive), *left_behind(hive)]
+    for node, version in fleet.behind(fleet.engines(hive)).items():
+        remedy = (
+            f"Rerun site.yml while it is on. If it is gone for good, run leave.yml with hive_leave={node}."
+        )
+        found.append(Notice("engine", f"{node} is behind: it runs pi-hive {version}.", remedy, URGENT, node))
+    note = notes.SYNC.read(hive)
+    if not note.failures and note.last_good and time.time() - note.last_good > STALE_SECONDS:
+        found.append(Notice("stale", "No sync has run for over a day.", "Run `pi-hive doctor`.", URGENT))
+    return found
 
 
 def _standing(hive: Hive, theirs: str | None, env: dict[str, str]) -> Standing:
@@ -149,7 +161,7 @@ def _standing(hive: Hive, theirs: str | None, env: dict[str, str]) -> Standing:
 def uncommitted(hive: Hive) -> set[str]:
     """Changed paths, less those that the last sync held back."""
     found = scan(hive, {"GIT_OPTIONAL_LOCKS": "0"})
-    return {*found.changed, *found.deleted} - {item.path for item in notes.held(hive)}
+    return {*found.changed, *found.deleted} - {item.path for item in health.held(hive)}
 
 
 def _job(hive: Hive, job: notes.Job) -> Job | None:
@@ -157,17 +169,3 @@ def _job(hive: Hive, job: notes.Job) -> Job | None:
     if not note.outcome:
         return None
     return Job(note.outcome, note.detail, stamp(note.since), stamp(note.last_good))
-
-
-def _failed_jobs(hive: Hive) -> list[str]:
-    jobs = (notes.CHECKPOINT, notes.UPKEEP, *[notes.MIRROR] * bool(hive.config.mirror))
-    return [f"The {job.name} failed: {note.detail}" for job in jobs if (note := job.read(hive)).failures]
-
-
-def _neglect(hive: Hive) -> list[str]:
-    if kind := preflight.unfinished(hive):
-        return [f"Sync waits: {preflight.merge_by_hand(kind)}"]
-    note = notes.SYNC.read(hive)
-    if not note.failures and note.last_good and time.time() - note.last_good > STALE_SECONDS:
-        return ["No sync has run for over a day. Run `pi-hive doctor`."]
-    return []

@@ -7,10 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import BusyError, GitError, HiveError, describe
-from ..forget import purge
-from ..results import FAILED
+from ..errors import FAILED, BusyError, GitError, HiveError, describe
 from ..search import index
+from ..sessions.commits import Past
 from ..store import fleet, locks, notes
 from ..store.git import Git
 from ..store.hive import Hive
@@ -38,6 +37,7 @@ def upkeep(hive: Hive) -> list[Upkeep]:
         if remote := repair.local_remote(hive):
             done += [upkeep_bare(remote)] if os.geteuid() in (0, os.stat(remote).st_uid) else []
         fleet.summarise(hive)
+        Past(hive, whole=True)  # brings its note up to date
         with suppress(BusyError), locks.sync_lock(hive, 0):
             textmerge.read_resolutions(hive)
         index.refresh(hive)
@@ -78,6 +78,6 @@ def _repack(git: Git) -> None:
     if waste > MOST_WASTE * largest or counts["packs"] > MOST_PACKS or counts["count"] > MOST_LOOSE:
         # A sync in progress has objects that nothing refers to yet, so young ones stay.
         options = ("-A", "-d", "-q", "--unpack-unreachable=1.day.ago", "--window-memory=256m", "--threads=1")
-        with purge.packing(git):
+        with locks.packing(git):
             git.run("repack", *options, "--no-write-bitmap-index")
             git.run("prune", "--expire=1.day.ago")

@@ -6,11 +6,11 @@ import os
 import re
 import stat
 import subprocess
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import HiveError
+from ..store import files
 from ..store.layout import BLOCK_BEGIN as BEGIN
 from ..store.layout import BLOCK_END as END
 
@@ -51,11 +51,8 @@ class Changes:
         """Replace the file atomically. It is written in the folder `via`, by default its own."""
         if self.needed(path, read(path), text):
             path.parent.mkdir(0o755, parents=True, exist_ok=True)
-            descriptor, scratch = tempfile.mkstemp(prefix=".", dir=via or path.parent)
-            with open(descriptor, "wb") as file:
-                file.write(text.encode(errors="surrogateescape"))
-                os.fchmod(descriptor, mode)
-            os.replace(scratch, path)
+            scratch = (via or path.parent) / f".{path.name}.{os.getpid()}"
+            files.replace(str(path), files.encode(text), scratch=str(scratch), mode=mode)
 
     def program(self, path: Path, text: str) -> None:
         self.file(path, text, 0o755)

@@ -7,8 +7,9 @@ import math
 import sqlite3
 from typing import NamedTuple
 
+from ..store.dates import Period
 from . import index, query, text
-from .query import Period, Query
+from .query import Query
 
 TOOL_WEIGHT = 0.25
 # Only the rarest terms of a long query rank, and BM25 is computed for at most SCORED pairs of piece and term.

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from datetime import date, datetime, timedelta, timezone
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..errors import UsageError
+from ..store import dates, fleet
+from ..store.hive import Hive
 
 
 class Filters(NamedTuple):
-    """Days are YYYY-MM-DD in UTC, and both are included. An empty field lets everything pass."""
+    """Times are in UTC to the minute, and both are included. An empty field lets everything pass."""
 
     since: str = ""
     until: str = ""
@@ -18,13 +20,13 @@ class Filters(NamedTuple):
     project: str = ""
 
     def has_time(self, first: str, last: str) -> bool:
-        """Whether any of the span between two times is within the days."""
+        """Whether any of the span between two times is within the filter's. Either may be a whole day."""
         if not (self.since or self.until):
             return True
-        return bool(last) and last[:10] >= self.since and first[:10] <= (self.until or "9")
+        return bool(last) and last >= self.since[: len(last)] and (not self.until or first <= self.until)
 
-    def has_node(self, node: str) -> bool:
-        return not self.node or self.node.casefold() == node.casefold()
+    def has_node(self, nodes: Iterable[str]) -> bool:
+        return not self.node or self.node.casefold() in map(str.casefold, nodes)
 
     def has_folder(self, cwd: str) -> bool:
         """A project is a whole name in the path, or several in a row: `app` is not `apple`."""
@@ -32,11 +34,9 @@ class Filters(NamedTuple):
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--since", metavar="DAY", help="from this day on: YYYY-MM-DD in UTC, today or yesterday"
-    )
-    parser.add_argument("--until", metavar="DAY", help="up to and including this day")
-    parser.add_argument("--node", metavar="NAME", help="only what began on this node")
+    parser.add_argument("--since", metavar="WHEN", help=f"from this time on: {dates.FORMS}")
+    parser.add_argument("--until", metavar="WHEN", help="up to and including this time")
+    parser.add_argument("--node", metavar="NAME", help="only what was written on this node")
     parser.add_argument(
         "--project", metavar="NAME", help="only sessions whose folder has this name in its path"
     )
@@ -45,18 +45,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 def from_options(options: Namespace) -> Filters:
     if options.limit is not None and options.limit < 1:
         raise UsageError("--limit must be 1 or more.")
-    since, until = _day("--since", options.since), _day("--until", options.until)
-    if since > (until or since):
-        raise UsageError(f"--since {since} is after --until {until}.")
+    since = "" if options.since is None else dates.minute(_span("--since", options.since).first)
+    until = "" if options.until is None else dates.minute(_span("--until", options.until).last)
+    if until and since > until:
+        raise UsageError(f"--since {options.since} is after --until {options.until}.")
     return Filters(since, until, options.node or "", (options.project or "").removeprefix("~"))
 
 
-def _day(option: str, typed: str | None) -> str:
-    if typed is None:
+def unknown_node(hive: Hive, name: str | None) -> str:
+    """Why a `--node` found nothing, if the name is why."""
+    known = sorted({hive.config.node, *fleet.contributions(hive), *fleet.records(hive)}) if name else []
+    if not name or Filters(node=name).has_node(known):
         return ""
-    if typed in (relative := ("today", "yesterday")):
-        return str(datetime.now(timezone.utc).date() - timedelta(relative.index(typed)))
-    try:
-        return str(date.fromisoformat(typed))
-    except ValueError:
-        raise UsageError(f"{option} takes a day such as 2026-03-02, not {typed!r}.") from None
+    return f"no node is called {name}. The nodes are {', '.join(known)}."
+
+
+def _span(option: str, typed: str) -> dates.Span:
+    if span := dates.parse(typed):
+        return span
+    raise UsageError(f"{option} takes a time such as {dates.FORMS}, not {typed!r}.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 import sqlite3
@@ -13,9 +12,9 @@ from typing import TypeVar
 
 from .. import progress
 from ..errors import HiveError
-from ..sessions import catalogue
+from ..sessions import catalogue, transcripts
 from ..sessions.messages import Passage
-from ..store import files, layout
+from ..store import files, layout, locks
 from ..store.hive import Hive
 from . import pieces, text
 from .pieces import Span
@@ -68,9 +67,7 @@ def use(
     `asker` is the id of the session that is searching, whose question is left out for now.
     """
     path = hive.state_path("recall.db")
-    os.makedirs(hive.state_dir, mode=0o700, exist_ok=True)
-    with open(path + ".lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locks.job_lock(hive, "recall.db"):
         if rebuilding := os.path.exists(path):
             with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(path)) as index:
                 if not afresh and index.execute("PRAGMA user_version").fetchone()[0] == FORMAT:
@@ -134,8 +131,7 @@ class _Update:
         path = os.fsdecode(key)
         session = cwd = parent = ""
         if layout.is_transcript(path):
-            session, cwd = catalogue.header(self.hive, path)
-            parent = catalogue.forked_from(self.hive, path)
+            session, cwd, _, parent = catalogue.header(self.hive, path)
         self.index.execute(
             "INSERT INTO files VALUES (NULL, ?1, '', ?2, ?3, ?4, NULL)"
             " ON CONFLICT (path) DO UPDATE SET stamp = '', session = ?2, cwd = ?3, parent = ?4",
@@ -161,7 +157,8 @@ class _Update:
 
     def _index_file(self, key: bytes, stamp: str) -> int:
         path = os.fsdecode(key)
-        data = files.read(self.hive.root, path) or b""
+        is_log = layout.is_transcript(path) and not catalogue.is_session(self.hive, path)
+        data = b"" if is_log else files.read(self.hive.root, path) or b""
         session, copies = self.index.execute(
             "SELECT session, copies FROM files WHERE path = ?", (key,)
         ).fetchone()
@@ -228,9 +225,8 @@ class _Update:
         self.words.clear()
 
 
-def _name(path: bytes) -> bytes:
-    """A transcript's path within its project's folder."""
-    return path.rpartition(b"--/")[2] if b"--/" in path else path.rpartition(b"/")[2]
+def _name(path: bytes) -> str:
+    return transcripts.name(os.fsdecode(path))
 
 
 def _stamped_paths(hive: Hive) -> set[bytes]:

@@ -6,12 +6,11 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from datetime import date
-from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import NamedTuple
 
 from ..errors import UsageError
+from ..store.dates import Period, periods
 from . import index, text
 
 MAX_WORDS, MAX_CHARACTERS = 1000, 10_000
@@ -24,7 +23,6 @@ Phrase = tuple[str, ...]
 
 # What ends a word even with no space after it. Other punctuation holds a path or an identifier together.
 _CLAUSE = re.compile("['\u2019,;?!\u2014\u3001\u3002]")
-_ISO_DATE = re.compile(r"\b((?:19|20)\d\d)-(\d\d)(?:-(\d\d))?\b")
 
 
 class Term(NamedTuple):
@@ -42,34 +40,8 @@ class Term(NamedTuple):
 
     @property
     def expression(self) -> str:
-        forms = [quoted(form) + "*" * self.prefix for form in self.forms]
+        forms = [f"{quoted(form)}*" if self.prefix else quoted(form) for form in self.forms]
         return " OR ".join(forms)
-
-
-class Period(NamedTuple):
-    """A year, a month or a day that the typed `words` name. Zero stands for any."""
-
-    words: tuple[str, ...]
-    year: int
-    month: int
-    day: int
-
-    @property
-    def pattern(self) -> str:
-        """A glob for the times in this year and month."""
-        return f"{self.year or '????'}-{self.month or '??':0>2}-*"
-
-    def holds(self, time: str) -> bool:
-        return fnmatchcase(time, self.pattern)
-
-    def nearness(self, time: str) -> float:
-        """1 within the month or year, and more on or soon after the day: people tell of things afterwards."""
-        try:
-            when = date.fromisoformat(time[:10])
-            late = (when - date(self.year or when.year, self.month, self.day)).days if self.day else -1
-        except ValueError:
-            late = -1
-        return 2 if late == 0 else 1.5 if 0 < late <= 7 else float(self.holds(time))
 
 
 class Query(NamedTuple):
@@ -117,7 +89,9 @@ def read(database: sqlite3.Connection, query: str) -> Query:
     topic = len(typed) < 3 and all(each.isalpha() and len(text.parts(each)) == 1 for each in typed)
     exact = "" if topic and len(spelled.split()) < 3 else " ".join(spelled.lower().split())
     words = tuple(dict.fromkeys(map(str.lower, typed)))
-    return Query(words, terms, terms_of, _periods(typed), exact, question)
+    return Query(
+        words, terms, terms_of, periods([(word.lower(), tokens(word)) for word in typed]), exact, question
+    )
 
 
 def quoted(phrase: Phrase) -> str:
@@ -203,49 +177,3 @@ def _unspaced_terms(database: sqlite3.Connection, characters: Phrase) -> list[Te
         ]
         terms += [Term((each,), index.matching(database, quoted(each))) for each in alone]
     return terms
-
-
-def _periods(typed: list[str]) -> list[Period]:
-    """Such as `March`, `2026`, `2 March 2026`, `2026-03-02` or `2026年3月`. A year serves every month."""
-    periods = [
-        Period((word.lower(),), int(found[1]), int(found[2]), int(found[3] or 0))
-        for word in typed
-        if (found := _ISO_DATE.search(word))
-    ]
-    rest = [
-        (word.lower(), each.lower()) for word in typed if not _ISO_DATE.search(word) for each in tokens(word)
-    ]
-    padded = [("", ""), *rest, ("", ""), ("", "")]
-    years = [(word, int(each)) for word, each in rest if re.fullmatch(r"(19|20)\d\d", each)]
-    months = []
-    for before, (word, token), after, next_but_one in zip(
-        padded, padded[1:], padded[2:], padded[3:], strict=False
-    ):
-        if token in ("月", "월") and (month := _number(before[1], 12)):
-            months.append(
-                Period((word,), 0, month, _number(after[1], 31) * (next_but_one[1] in ("日", "일")))
-            )
-        elif (month := text.MONTHS.get(token, 0)) and _is_month(before[1], token, after[1]):
-            days = [(each, day) for each, number in (before, after) if (day := _number(number, 31))]
-            months.append(
-                Period((word, days[0][0]), 0, month, days[0][1]) if days else Period((word,), 0, month, 0)
-            )
-    if months and years:
-        return periods + [
-            each._replace(words=(*each.words, word), year=year) for each in months for word, year in years
-        ]
-    return periods + months + [Period((word,), year, 0, 0) for word, year in years]
-
-
-def _number(token: str, highest: int) -> int:
-    found = re.fullmatch(r"(\d\d?)(st|nd|rd|th|er)?", token)
-    return int(found[1]) if found and int(found[1]) <= highest else 0
-
-
-def _is_month(before: str, token: str, after: str) -> bool:
-    """Some month names are also a verb, a person or a planet."""
-    if token == "may":
-        return not {before, after} & {"i", "we", "you", "it", "they", "be", "have", "not"}
-    if token in ("jan", "mar", "mars", "marco", "julio", "sep", "oct", "dec"):
-        return before in ("in", "im", "en", "em") or before[:1].isdigit() or after[:1].isdigit()
-    return True

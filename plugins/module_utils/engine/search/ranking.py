@@ -18,6 +18,8 @@ from .query import Phrase, Query, Term
 TURN_CHARACTERS = 600
 # Two terms with no more than this between them are a pair.
 PAIR_GAP = 16
+# How much a whole piece counts beside its best turns, and a date that the query names. Tuned on LoCoMo.
+WHOLE_WEIGHT, DATE_WEIGHT = 2, 2
 # BM25's usual constants. Within a few turns, a repeated word adds less than it does to a whole session.
 K1, B, TURN_K1 = 1.2, 0.75, 0.5
 # The most punctuation and white space between two words of a phrase.
@@ -130,7 +132,7 @@ class Ranker:
             own = _bm25([turn], weights, TURN_K1) / 2 + _pairs(turn, weights) * piece.weight(turn.passage)
             time = piece.passages[turn.passage].time
             nearness = max((each.nearness(time) for each in self._asked.periods), default=0)
-            return (2 * whole + window + own) * (1 + 2 * nearness)
+            return (WHOLE_WEIGHT * whole + window + own) * (1 + DATE_WEIGHT * nearness)
 
         score, at = max((around(at), at) for at in piece.turns)
         # The best window may have its answer on either side, and the turn that says most is the one to show.

@@ -5,19 +5,19 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
-import time
 from functools import cached_property
 from typing import NamedTuple
 
 from ..errors import HiveError, UsageError
 from ..markdown import episodic
-from ..memory.close_input import one_line
 from ..sessions import catalogue, messages, transcripts
+from ..sessions.commits import Past
 from ..sessions.messages import Passage
-from ..store import files, layout, lines
+from ..store import dates, files, layout, lines
 from ..store.git import unpack
 from ..store.history import MAIN
 from ..store.hive import Hive
+from ..store.lines import one_line
 from . import index, pieces, query, text
 from .candidates import Candidate, Shortlist
 from .filters import Filters
@@ -77,8 +77,8 @@ class _Search:
         self._origins = Origins(hive, database)
 
     @cached_property
-    def _nodes(self) -> catalogue.Nodes:
-        return catalogue.Nodes(self._hive)
+    def _past(self) -> Past:
+        return Past(self._hive, whole=True)
 
     def best(self, limit: int) -> Recalled:
         found = {each for term in self._asked.terms for each in term.whole | term.partly}
@@ -139,7 +139,10 @@ class _Search:
         except FileNotFoundError:  # a sync removed it just now
             return []
         if layout.is_transcript(row.path):
-            return [each for each in found if self._filters.has_time(each.time, each.time)]
+            found = [each for each in found if self._filters.has_time(each.time, each.time)]
+            if self._filters.node:
+                found = [each for each in found if self._filters.has_node([self._node(row, each.entry)])]
+            return found
         return [each._replace(time=row.first) for each in found]
 
     def _passes(self, row: _Row) -> bool:
@@ -148,8 +151,12 @@ class _Search:
         if filters.project and not filters.has_folder(row.cwd or self._folders.get(row.session, "")):
             return False
         first = row.first or self._date(row, "")
-        return filters.has_time(first, row.last or first) and (
-            not filters.node or filters.has_node(self._node(row))
+        if not filters.has_time(first, row.last or first):
+            return False
+        if not filters.node:
+            return True
+        return filters.has_node(
+            self._past.nodes(row.path) if layout.is_transcript(row.path) else [self._node(row)]
         )
 
     @cached_property
@@ -159,9 +166,9 @@ class _Search:
     def _date(self, row: _Row, time: str) -> str:
         return time if time or layout.is_transcript(row.path) else self._origins.of_file(row.path)[0]
 
-    def _node(self, row: _Row) -> str:
+    def _node(self, row: _Row, entry: str = "") -> str:
         if layout.is_transcript(row.path):
-            return self._nodes.of(row.path)
+            return self._past.node_of(row.path, entry)
         if row.path == layout.EPISODIC and row.first:
             fields = episodic.fields("".join(each.text for each in self._passages(row)))
             return self._origins.of_episode(row.first, fields[2]) if fields else ""
@@ -173,7 +180,7 @@ class _Search:
         snippet = _snippet(passage.text, text.offset_in(passage.text, scored.offset))
         return Hit(
             self._date(row, passage.time),
-            self._node(row),
+            self._node(row, passage.entry),
             row.session,
             row.path,
             passage.role,
@@ -207,7 +214,7 @@ def _snippet(said: str, offset: int) -> str:
         start = said.find(" ", start, min(offset, start + 20)) + 1 or start
     if end < len(said):
         end = max(said.rfind(" ", end - 20, end), 0) or end
-    return "…" * (start > 0) + one_line(said[start:end]) + "…" * (end < len(said))
+    return f"{'…' if start else ''}{one_line(said[start:end])}{'…' if end < len(said) else ''}"
 
 
 class Origins:
@@ -229,7 +236,7 @@ class Origins:
         if not self._current:
             self._read_history()
         row = self._index.execute("SELECT time, node FROM origins WHERE name = ?", (name,)).fetchone()
-        return (time.strftime("%Y-%m-%d %H:%M", time.gmtime(row[0])), os.fsdecode(row[1])) if row else None
+        return (dates.minute(row[0]), os.fsdecode(row[1])) if row else None
 
     def _read_history(self) -> None:
         self._current, git, index = True, self._hive.git, self._index
@@ -271,11 +278,11 @@ def show(hive: Hive, wanted: str) -> Transcript:
         raise HiveError(f"no transcript here has the id {wanted!r}. Run `pi-hive sync`, or `pi-hive recall`.")
     numbered = enumerate(lines.split(files.read(hive.root, path) or b""), 1)
     entries = {number: transcripts.read(line) for number, line in numbered if line.strip()}
-    session, cwd = catalogue.header(hive, path)
+    session, cwd, _, _ = catalogue.header(hive, path)
     return Transcript(
         session,
         path,
-        catalogue.Nodes(hive).of(path),
+        Past(hive, whole=True).nodes(path)[0],
         cwd,
         tuple(messages.passages(entries.values())),
         tuple(number for number, entry in entries.items() if not entry),

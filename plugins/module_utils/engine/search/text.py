@@ -52,21 +52,6 @@ STOP_WORDS = [frozenset(each.split()) for each in _STOP_WORDS]
 # Chinese characters that say nothing on their own.
 PARTICLES = frozenset("的了是在我你他她它们这那什么吗呢吧和有个不怎为哪")
 
-_MONTHS = (
-    "january jan januar janvier enero gennaio janeiro januari январь января январе",
-    "february feb februar fevrier febrero febbraio fevereiro februari февраль февраля феврале",
-    "march mar marz mars marzo marco maart март марта марте",
-    "april apr avril abril aprile апрель апреля апреле",
-    "may mai mayo maggio maio mei маи мая мае",
-    "june jun juni juin junio giugno junho июнь июня июне",
-    "july jul juli juillet julio luglio julho июль июля июле",
-    "august aug aout agosto augustus август августа августе",
-    "september sep sept septembre septiembre settembre setembro сентябрь сентября сентябре",
-    "october oct oktober octobre octubre ottobre outubro октябрь октября октябре",
-    "november nov novembre noviembre novembro ноябрь ноября ноябре",
-    "december dec dezember decembre diciembre dicembre dezembro декабрь декабря декабре",
-)
-MONTHS = {name: number for number, names in enumerate(_MONTHS, 1) for name in names.split()}
 
 # A question asks "what did we buy", and the answer says "bought". The stemmer knows only regular endings.
 _IRREGULAR = """become became, begin began begun, break broke broken, bring brought, build built, buy

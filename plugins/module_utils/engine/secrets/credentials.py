@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import fcntl
-import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from ..store import layout
 from ..store.git import blob_id
 from ..store.hive import Hive
-from ..store.notes import Note
+from ..store.notes import KEEP, Note
 from .scanner import KnownSecret, Secrets, fingerprints
 
 LOGIN, CONFIG, ENVIRONMENT, IN_USE = "login-key", "config-key", "environment-key", "pi-key"
@@ -33,13 +30,13 @@ _PROVIDER_VARIABLES = (
 class _Known(NamedTuple):
     """Fingerprints, newest first, and a hash of the files and variables that were last read for them."""
 
-    known: Sequence[Sequence[Any]] = ()
+    known: Sequence[KnownSecret] = ()
     sources: str = ""
 
 
-KNOWN = Note("keys", _Known())
-HANDED_OVER = Note("keys-in-use", _Known())
-_FORMAT_1 = Note("secrets", _Known())
+KNOWN = Note("keys", _Known(), KEEP, known=KnownSecret)
+HANDED_OVER = Note("keys-in-use", _Known(), KEEP, known=KnownSecret)
+_FORMAT_1 = Note("secrets", _Known(), KEEP, known=KnownSecret)
 
 
 def secrets(hive: Hive) -> Secrets:
@@ -49,7 +46,7 @@ def secrets(hive: Hive) -> Secrets:
 def remember(hive: Hive, old_files: Sequence[bytes] = ()) -> Secrets:
     """Like `secrets`, and note them for later. `old_files` are credential files found in history."""
     note = _refreshed(hive, old_files)
-    KNOWN.update(hive, note)
+    KNOWN.write(hive, note)
     return _secrets(hive, note)
 
 
@@ -61,32 +58,12 @@ def learn(hive: Hive, keys: Iterable[str]) -> int:
     in_use = {value for key in keys for value in values.of("key", key)}
     variables = _from_environment(files, _variables(files))
     current = _marks(in_use - variables, IN_USE) | _marks(variables, ENVIRONMENT)
-    with unsynced_notes_lock(hive):
-        HANDED_OVER.update(hive, _Known(_with_retired(current, _read(HANDED_OVER.read(hive)))))
+    HANDED_OVER.change(hive, lambda note: _Known(_with_retired(current, note.known)))
     return len(in_use | variables)
 
 
-@contextmanager
-def unsynced_notes_lock(hive: Hive) -> Iterator[None]:
-    """For the notes about secrets that are written outside a sync, and must not wait for one."""
-    os.makedirs(hive.state_dir, mode=0o700, exist_ok=True)
-    with open(hive.state_path("keys-guard"), "wb") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield
-
-
 def _secrets(hive: Hive, note: _Known) -> Secrets:
-    return Secrets(_read(note) + _read(HANDED_OVER.read(hive)), _allowed(hive))
-
-
-def _allowed(hive: Hive) -> list[str]:
-    """A JSON list. One value, set by hand with `git config`, stands for itself."""
-    text = hive.config.get("hive.secretAllow")
-    try:
-        allowed = json.loads(text)
-    except ValueError:
-        allowed = None
-    return list(map(str, allowed)) if isinstance(allowed, list) else [text] * bool(text)
+    return Secrets([*note.known, *HANDED_OVER.read(hive).known], hive.config.get_list("hive.secretAllow"))
 
 
 def _refreshed(hive: Hive, old_files: Sequence[bytes]) -> _Known:
@@ -101,15 +78,15 @@ def _refreshed(hive: Hive, old_files: Sequence[bytes]) -> _Known:
     for name, data in [*files.items(), *(("auth.json", data) for data in old_files)]:
         is_login = layout.is_credentials(name)
         current |= _marks(values.in_file(data, credentials=is_login), LOGIN if is_login else CONFIG)
-    before = _read(note)
+    before = note.known
     if not note.sources:  # what format 1 took from these files has just been judged afresh
         present = (value for data in files.values() for _, value in values.strings(data))
         judged = {mark.digest for mark in _marks(present, "")}
-        before = [mark for mark in _read(_FORMAT_1.read(hive)) if mark.digest not in judged]
+        before = [mark for mark in _FORMAT_1.read(hive).known if mark.digest not in judged]
     return _Known(_with_retired(current, before), sources)
 
 
-def _with_retired(current: set[KnownSecret], before: list[KnownSecret]) -> list[KnownSecret]:
+def _with_retired(current: set[KnownSecret], before: Sequence[KnownSecret]) -> list[KnownSecret]:
     """Each rule has its own allowance, so that hourly login tokens push no other key out."""
     retired: dict[str, list[KnownSecret]] = {}
     for mark in before:
@@ -143,10 +120,6 @@ def _from_environment(files: Mapping[str, bytes], variables: Mapping[str, str]) 
 
     direct = (values.of("key", value) for name, value in variables.items() if _is_provider(name))
     return set().union(*direct, *(values.referenced(data, variables) for data in files.values()))
-
-
-def _read(note: _Known) -> list[KnownSecret]:
-    return [KnownSecret(*fields) for fields in note.known]
 
 
 def _marks(values: Iterable[str], rule: str) -> set[KnownSecret]:

@@ -1,25 +1,33 @@
-"""Finding and listing sessions. Only the two ends of a transcript are read, and no search index."""
+"""The catalogue of sessions: what counts as one, its id, its nodes, and whether it is closed.
+
+Only a bounded part of any transcript is read, and no search index.
+"""
 
 from __future__ import annotations
 
 import os
-import zlib
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from ..errors import UsageError
+from ..markdown import episodic
 from ..store import files, layout
-from ..store.git import unpack
-from ..store.history import MAIN
 from ..store.hive import Hive
-from ..store.notes import Note
+from ..store.lines import one_line
 from . import messages, transcripts
+from .commits import Past, asks_to_close
+from .messages import Passage
+from .transcripts import Header, fitting, session_id
 
 LISTED = 10
 TITLE_CHARACTERS = 100
-# How far from either end a name or the first message is looked for. A stored system prompt comes first.
+# How far from a place a name or a message is looked for. A stored system prompt comes before the first.
 END_BYTES = 1024 * 1024
+LINE_BYTES = 64 * END_BYTES  # a message may hold images
 # `recent` takes the last written of the transcripts that were begun last.
 RECENTLY_BEGUN, RECENTLY_WRITTEN = 300, 30
 
@@ -35,33 +43,75 @@ class Session(NamedTuple):
     closed: bool
     path: str
     started: str
+    nodes: list[str]
 
 
-class Header(NamedTuple):
-    session: str
-    cwd: str
+class Catalogue:
+    """Without `whole` it may know only the last weeks' history, so that a prompt need not wait."""
+
+    def __init__(self, hive: Hive, *, whole: bool = True) -> None:
+        self.hive, self._whole = hive, whole
+
+    @cached_property
+    def past(self) -> Past:
+        return Past(self.hive, whole=self._whole)
+
+    def newest(self, among: Iterable[str]) -> Iterator[Session]:
+        """These transcripts by last activity, newest first. Each is described only when it is asked for."""
+        for time, path in by_last_activity(self.hive, among):
+            found, nodes = header(self.hive, path), self.past.nodes(path)
+            started, title = _beginning(self.hive, path)
+            closed = self.has_close(path, found.session) and not self.since_close(path, found)
+            yield Session(
+                found.session, nodes[0], time, found.cwd, title, closed, path, started or time, nodes
+            )
+
+    def has_close(self, path: str, session: str) -> bool:
+        return bool(self.past.closed_at(path) or self._close_times(session))
+
+    def since_close(self, path: str, found: Header) -> Passage | None:
+        """The first thing that the user said which no close covers. With none, the session is closed."""
+        start, after = self.past.closed_at(path), found.forked_at
+        if not start and (times := self._close_times(found.session)):
+            after = max(
+                after, f"{max(times).replace(' ', 'T')}:60"
+            )  # of an old close, only the time is known
+            if _last_time(self.hive, path) < after:
+                return None
+        end = os.lstat(f"{self.hive.root}/{path}").st_size - END_BYTES
+        return first_said(self.hive, path, after, start) or first_said(
+            self.hive, path, after, max(start, end)
+        )
+
+    def _close_times(self, session: str) -> list[str]:
+        return [time for time, _ in episodic.of_session("\n".join(self._episodes.get(session, ())), session)]
+
+    @cached_property
+    def _episodes(self) -> dict[str, list[str]]:
+        """By the id between a line's first two bars. Parsing each line would take ten times as long."""
+        found = defaultdict(list)
+        for line in files.text(self.hive.root, layout.EPISODIC).split("\n"):
+            found[line.partition("|")[2].partition("|")[0].strip()].append(line)
+        return found
 
 
 def paths(hive: Hive) -> list[str]:
-    """Every transcript, those of sub-agents included."""
-    return [path for path, _ in files.walk(hive.root, layout.SESSIONS) if layout.is_transcript(path)]
+    """Every session's transcript, those of sub-agents included."""
+    return [path for path, _ in files.walk(hive.root, layout.SESSIONS) if is_session(hive, path)]
 
 
-def newest(hive: Hive, among: Iterable[str]) -> Iterator[Session]:
-    """These transcripts by last activity, newest first. Each is described only when it is asked for."""
-    # An id stands between two bars. Parsing each line would take ten times as long.
-    fields = (files.read(hive.root, layout.EPISODIC) or b"").split(b"|")
-    closed, nodes = set(map(bytes.strip, fields)), Nodes(hive)
-    for time, path in sorted(((_last_time(hive, path), path) for path in among), reverse=True):
-        if time:  # an empty file is no session
-            session, cwd = header(hive, path)
-            started, title = _beginning(hive, path)
-            node, date = nodes.of(path), messages.minute(messages.encodable(time))
-            yield Session(session, node, date, cwd, title, session.encode() in closed, path, started or date)
+def is_session(hive: Hive, path: str) -> bool:
+    return transcripts.is_session(path, lambda: next(_lines(hive, path), b""))
 
 
-def recent(hive: Hive) -> Iterator[Session]:
-    """The newest sessions, without those of sub-agents, at a cost that suits every prompt.
+def by_last_activity(hive: Hive, among: Iterable[str]) -> list[tuple[str, str]]:
+    """The time and path of each transcript that has any entry, newest first."""
+    timed = sorted(((_last_time(hive, path), path) for path in among), reverse=True)
+    return [(messages.minute(messages.encodable(time)), path) for time, path in timed if time]
+
+
+def recent(hive: Hive) -> list[str]:
+    """The transcripts of the newest sessions, without those of sub-agents, at a cost that suits every prompt.
 
     pi's file names start with the time, and sync dates a file by its last entry, so few files are opened.
     """
@@ -78,101 +128,59 @@ def recent(hive: Hive) -> Iterator[Session]:
         with suppress(OSError):
             written.append((os.lstat(f"{top}/{inside}/{name}").st_mtime, name, inside))
     last = sorted(written)[-RECENTLY_WRITTEN:]
-    return newest(hive, [f"{layout.SESSIONS}/{inside}/{name}" for _, name, inside in last])
+    return [f"{layout.SESSIONS}/{inside}/{name}" for _, name, inside in last]
 
 
 def transcript(hive: Hive, wanted: str) -> str | None:
-    """The transcript with this id or path, or the only one whose id starts so."""
+    """The transcript with this id or path, or the only one whose id starts so. Of two copies, the newer."""
     every = paths(hive)
     if wanted in every:
         return wanted
-    found = {path: wanted for path in every if wanted in path and header(hive, path).session == wanted}
+    # Mostly the id is whole and in the file's name, and then no other file is opened.
+    found = [path for path in every if wanted in path and header(hive, path).session == wanted]
     if not found:
         ids = {path: header(hive, path).session for path in every}
-        found = (
-            {path: name for path, name in ids.items() if name == wanted}
-            or {path: name for path, name in ids.items() if name.startswith(wanted)}
-            or {path: name for path, name in ids.items() if session_id(path).startswith(wanted)}
-        )
-    if (count := len(set(found.values()))) > 1:
-        listed = "\n  ".join(sorted(found)[-LISTED:])
-        raise UsageError(f"{wanted!r} fits {count} sessions. Give the whole id, or a path:\n  {listed}")
-    return max(found, key=lambda path: _last_time(hive, path), default=None)  # of two copies, the newer
+        if not fitting(wanted, ids.values()):  # a sub-agent's transcript may be asked for by its name
+            ids = {path: session_id(path) for path in every}
+        session = only(wanted, ids)
+        found = [path for path in every if ids[path] == session]
+    return max(found, key=lambda path: _last_time(hive, path), default=None)
 
 
-def session_id(path: str) -> str:
-    """The id in a name such as pi's TIME_ID.jsonl. Sub-agents name their files otherwise: see `header`."""
-    return path.rpartition("/")[2].removesuffix(".jsonl").split("_", 1)[-1]
+def only(wanted: str, ids: Mapping[str, str], shortest: int = 1) -> str | None:
+    """The one id that fits. `ids` has each under the name by which to tell the user of several."""
+    found = fitting(wanted, ids.values(), shortest)
+    if len(found) > 1:
+        listed = "\n  ".join(sorted(name for name in ids if ids[name] in found)[-LISTED:])
+        raise UsageError(f"{wanted!r} fits {len(found)} sessions. Give the whole id, or a path:\n  {listed}")
+    return found.pop() if found else None
 
 
 def header(hive: Hive, path: str) -> Header:
     """A transcript that has lost its header goes by its file name."""
-    first = transcripts.read(next(_first_lines(hive, path), b""))
-    fields = first if first.get("type") == "session" else {}
-    return Header(
-        messages.encodable(fields.get("id") or session_id(path)), messages.encodable(fields.get("cwd") or "")
-    )
+    found = transcripts.header(next(_lines(hive, path), b"")) or Header("")
+    return found._replace(session=found.session or messages.encodable(session_id(path)))
 
 
-def forked_from(hive: Hive, path: str) -> str:
-    """The original's path on the node where the fork was made; empty for any other session."""
-    return messages.encodable(
-        transcripts.read(next(_first_lines(hive, path), b"")).get("parentSession") or ""
-    )
+def first_said(hive: Hive, path: str, after: str, start: int = 0) -> Passage | None:
+    """The user's first message from the time `after` on, in the lines that begin near the offset `start`."""
+    for line in _lines(hive, path, start):
+        entry = transcripts.read(line) if re.search(rb'"role": ?"user"', line[:1024]) else {}
+        if str(entry.get("timestamp", "")) >= after:
+            for passage in messages.passages([entry]):
+                if not asks_to_close(passage):
+                    return passage
+    return None
 
 
-class _Origins(NamedTuple):
-    """For each node, the fingerprints of the transcripts that it added to history up to `tip`."""
-
-    tip: str = ""
-    added: Mapping[str, str] = {}
-
-
-_ORIGINS = Note("session-origins", _Origins())
-
-
-class Nodes:
-    """Which node began each session. pi does not record it, so it is the author of the first commit."""
-
-    def __init__(self, hive: Hive) -> None:
-        self._hive, self._current = hive, False
-        self._tip, added = _ORIGINS.read(hive)
-        self._nodes = {mark: node for node, marks in added.items() for mark in str(marks).split()}
-
-    def of(self, path: str) -> str:
-        """A transcript that was never committed is this node's."""
-        mark = _fingerprint(path)
-        if mark not in self._nodes and not self._current:
-            self._read_history()
-        return self._nodes.get(mark) or self._hive.config.node
-
-    def _read_history(self) -> None:
-        self._current, tip = True, self._hive.git.resolve(MAIN)
-        if not tip or tip == self._tip:
-            return
-        options = ("--reverse", "--topo-order", "--no-merges", "--no-renames", "--ignore-missing", "--root")
-        shown = ("--diff-filter=A", "-z", "--name-only", "--format=/%an")
-        seen = [f"^{self._tip}"] if self._tip else []
-        nodes, author = self._nodes, ""
-        for field in unpack(self._hive.git.run("log", *options, *shown, tip, *seen, "--")):
-            if field.startswith("/"):  # no path does
-                author = field[1:]
-            elif layout.is_transcript(path := field.removeprefix("\n")):
-                nodes.setdefault(_fingerprint(path), author)
-        added = {node: " ".join(m for m in nodes if nodes[m] == node) for node in set(nodes.values())}
-        with suppress(OSError):  # only a cache: two writers at once or a full disk cost one more look
-            _ORIGINS.write(self._hive, _Origins(tip, added))
-
-
-def _fingerprint(path: str) -> str:
-    """Short, so that the note reads fast, and the same after a move to another project's folder."""
-    name = os.fsencode(path.split("/", 2)[-1])
-    return f"{zlib.crc32(name):08x}{zlib.crc32(name[::-1]):08x}"
+def shortened(text: str, most: int) -> str:
+    words = one_line(text[: 10 * most])
+    return words if len(words) <= most else words[: most - 1] + "…"
 
 
 def _beginning(hive: Hive, path: str) -> tuple[str, str]:
     """When the user first wrote, and the session's name or else those first words."""
-    head = (line for line in _first_lines(hive, path) if b'"user"' in line or b'"session_info"' in line)
+    head = (line for line in _lines(hive, path) if b'"user"' in line or b'"session_info"' in line)
     time = title = ""
     for each in messages.passages(map(transcripts.read, head)):
         title = title or each.text
@@ -183,15 +191,14 @@ def _beginning(hive: Hive, path: str) -> tuple[str, str]:
     if (found := tail.rfind(b'"session_info"')) >= 0:
         entry = transcripts.read(tail[tail.rfind(b"\n", 0, found) + 1 :].partition(b"\n")[0])
         title = messages.encodable(entry.get("name") or "") or title
-    words = " ".join(title[: 10 * TITLE_CHARACTERS].split())
-    title = "".join(filter(str.isprintable, words))
-    return time, title if len(title) <= TITLE_CHARACTERS else title[: TITLE_CHARACTERS - 1] + "…"
+    return time, shortened(title, TITLE_CHARACTERS)
 
 
 def _last_time(hive: Hive, path: str) -> str:
-    for size in (4096, 64 * 1024, END_BYTES, 64 * END_BYTES):  # one line may hold an image
+    for size in (4096, 64 * 1024, END_BYTES, LINE_BYTES):
         tail = _tail(hive, path, size)
-        for line in reversed(tail.split(b"\n")[len(tail) == size :]):
+        whole = tail.partition(b"\n")[2] if len(tail) == size else tail
+        for line in reversed(whole.split(b"\n")):
             if line and isinstance(time := transcripts.read(line).get("timestamp"), str):
                 return time
         if len(tail) < size:
@@ -199,9 +206,10 @@ def _last_time(hive: Hive, path: str) -> str:
     return ""
 
 
-def _first_lines(hive: Hive, path: str) -> Iterator[bytes]:
+def _lines(hive: Hive, path: str, start: int = 0) -> Iterator[bytes]:
     with suppress(OSError), open(f"{hive.root}/{path}", "rb", opener=_plain_file) as file:
-        while file.tell() < END_BYTES and (line := file.readline(64 * END_BYTES)):
+        file.seek(start)
+        while file.tell() < start + END_BYTES and (line := file.readline(LINE_BYTES)):
             if line.strip(b"\xef\xbb\xbf \t\r\n"):
                 yield line
 

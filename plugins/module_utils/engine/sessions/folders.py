@@ -24,7 +24,7 @@ class Folders:
 
     def of(self, path: str) -> list[str]:
         """What the transcript's folder may be called here, the likeliest first. None of them need exist."""
-        session, cwd = catalogue.header(self._hive, path)
+        session, cwd, _, _ = catalogue.header(self._hive, path)
         if not os.path.isabs(cwd) or "\0" in cwd:
             return []
         home, typed = self._recorded(path, session) or (self._guess_home(cwd), cwd)
@@ -32,8 +32,8 @@ class Folders:
             return [cwd]
         return [os.path.realpath(os.path.join(self._home, os.path.relpath(typed, home))), cwd]
 
-    def newest_in(self, folder: str) -> catalogue.Session | None:
-        """The session last active in `folder`, on any node. Those of sub-agents don't count."""
+    def newest_in(self, folder: str) -> str | None:
+        """The transcript last active in `folder`, on any node. Those of sub-agents don't count."""
         top, own = os.path.join(self._hive.root, layout.SESSIONS), _pi_name(folder)
         candidates: list[str] = []
         for name in _listing(top):
@@ -42,17 +42,18 @@ class Folders:
             # pi keeps one directory for each folder, so its last transcript with a header speaks for all.
             if name == own or folder in next(filter(None, map(self.of, reversed(paths))), []):
                 candidates += paths
-        found = catalogue.newest(self._hive, candidates)
-        return next((each for each in found if each.cwd and self._belongs(each.path, folder)), None)
+        found = (path for _, path in catalogue.by_last_activity(self._hive, candidates))
+        return next((path for path in found if self._belongs(path, folder)), None)
 
     def _belongs(self, path: str, folder: str) -> bool:
-        return path.split("/")[1] == _pi_name(folder) or folder in self.of(path)
+        places = self.of(path)
+        return bool(places) and (path.split("/")[1] == _pi_name(folder) or folder in places)
 
     def _recorded(self, path: str, session: str) -> tuple[str, str] | None:
         """The home directory and the folder, as pi saw them where the session began."""
         with suppress(OSError, ValueError), open(os.path.join(self._hive.root, path), "rb") as file:
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-                forked = "parentSession" in transcripts.read(text.readline())
+                forked = catalogue.header(self._hive, path).parent
                 found = text.find(_RECORD % session.encode(), 0, len(text) if forked else _START_BYTES)
                 text.seek(text.rfind(b"\n", 0, max(found, 0)) + 1)
                 data = transcripts.read(text.readline()).get("data") if found >= 0 else None
@@ -68,7 +69,9 @@ class Folders:
 
     @cached_property
     def _known_homes(self) -> set[str]:
-        records = (self._recorded(each.path, each.session) for each in catalogue.recent(self._hive))
+        records = (
+            self._recorded(path, transcripts.session_id(path)) for path in catalogue.recent(self._hive)
+        )
         return {os.path.realpath(self._home), *(record[0] for record in records if record)}
 
 

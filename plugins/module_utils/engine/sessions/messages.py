@@ -33,6 +33,7 @@ class Passage(NamedTuple):
     role: str
     text: str
     echo: bool = False
+    entry: str = ""  # its id
 
     @property
     def from_tool(self) -> bool:
@@ -49,7 +50,13 @@ def passages(entries: Iterable[dict[str, Any]]) -> Iterator[Passage]:
             elif role == CALL:
                 lookups.discard(call)  # some providers number the calls of each answer from zero
             if text.strip():
-                yield Passage(time, role, encodable(text).strip(), bool(call) and call in lookups)
+                yield Passage(
+                    time,
+                    role,
+                    encodable(text).strip(),
+                    bool(call) and call in lookups,
+                    str(each.get("id", "")),
+                )
 
 
 def minute(timestamp: str) -> str:

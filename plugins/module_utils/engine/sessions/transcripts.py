@@ -4,14 +4,30 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from ..store import lines
+from ..store import layout, lines
 from ..store.lines import BOM
 
 MAX_NESTING = 100
+SHORTEST_ID = 8  # of an id that was cut short, unless a person is there to be asked for more
+_PI_NAME = re.compile(r"/\d{4}-\d\d-\d\dT[\d-]+Z_[^/]+$")
 _Line = bytes | memoryview
+
+
+class Header(NamedTuple):
+    """`parent` is a fork's original, by its path on the node where the fork was made."""
+
+    session: str
+    cwd: str = ""
+    started: str = ""
+    parent: str = ""
+
+    @property
+    def forked_at(self) -> str:
+        """A fork's entries from before this time are copies. Empty for any other session."""
+        return self.started if self.parent else ""
 
 
 class _Entry(NamedTuple):
@@ -58,25 +74,53 @@ def finish(data: bytes) -> bytes:
     return data + b"\n" if _parse(_tail(data)) else data
 
 
-def has_header(data: bytes) -> bool:
-    return _first(data).get("type") == "session"
+def header(data: bytes) -> Header | None:
+    fields = _first(data)
+    if fields.get("type") != "session":
+        return None
+    texts = (str(fields.get(name) or "") for name in ("id", "cwd", "timestamp", "parentSession"))
+    return Header(*(text.encode(errors="replace").decode() for text in texts))
+
+
+def is_session(path: str, load: lines.Loader) -> bool:
+    """Extensions keep logs among the transcripts. One that pi named is a session even without its header."""
+    return layout.is_transcript(path) and bool(_PI_NAME.search(path) or header(load()))
+
+
+def is_sub_agent(path: str) -> bool:
+    """pi keeps its own sessions directly in their project's folder."""
+    return path.count("/") > 2
+
+
+def name(path: str) -> str:
+    """What stays the same when a transcript moves to another project's folder, or another node."""
+    inside = f"/{path}".rpartition(f"/{layout.SESSIONS}/")[2]
+    return inside.split("/", 1)[-1]
+
+
+def session_id(path: str) -> str:
+    """The id in a name such as pi's TIME_ID.jsonl. Sub-agents name their files otherwise: see `header`."""
+    return path.rpartition("/")[2].removesuffix(".jsonl").split("_", 1)[-1]
+
+
+def fitting(wanted: str, ids: Collection[str], shortest: int = 1) -> set[str]:
+    """The ids that `wanted` may stand for: itself, or else those that it is a long enough start of."""
+    if wanted in ids:
+        return {wanted}
+    return {each for each in ids if each.startswith(wanted)} if len(wanted) >= shortest else set()
 
 
 def is_orphan(data: bytes) -> bool:
     """What pi leaves when it appends to a transcript that was deleted under it."""
-    return "parentId" in _first(data) and not has_header(data)
+    return "parentId" in _first(data) and not header(data)
 
 
 def last_time(data: bytes) -> float | None:
     """When the last whole entry was written, in epoch seconds."""
-    from datetime import datetime
+    from ..store import dates
 
     end = data.rfind(b"\n")
-    stamp = _entry(data[data.rfind(b"\n", 0, max(end, 0)) + 1 : end + 1]).time
-    try:
-        return datetime.fromisoformat(stamp.replace("Z", "+00:00")).timestamp()
-    except ValueError:
-        return None
+    return dates.seconds(_entry(data[data.rfind(b"\n", 0, max(end, 0)) + 1 : end + 1]).time)
 
 
 def merge(base: bytes | None, ours: bytes, theirs: bytes) -> bytes | None:

@@ -7,6 +7,7 @@ import re
 
 from ..store import files, layout
 from ..store.hive import Hive
+from ..store.notices import Notice
 
 OUTSIDE_SKILLS = "~/.agents/skills"
 # Besides pi's node-local files: tools' own files, editors' copies, and what another check names.
@@ -16,7 +17,7 @@ _UNREMARKABLE = (
 )
 
 
-def left_behind(hive: Hive) -> list[str]:
+def left_behind(hive: Hive) -> list[Notice]:
     """Names at the top of the agent directory, a folder's with a slash; and pi's other folder of skills."""
     names = [
         n for n in os.listdir(hive.root) if not layout.is_local(n) and not re.fullmatch(_UNREMARKABLE, n)
@@ -29,22 +30,21 @@ def left_behind(hive: Hive) -> list[str]:
         elif _has_content(path):
             found.append(f"{name}/")
     skills = os.path.realpath(os.path.expanduser(OUTSIDE_SKILLS))
-    outside = _has_content(skills) and not skills.startswith(hive.root + "/")
-    return [name for name in found if name.rstrip("/") not in _ignored_on_purpose(hive)] + [
-        OUTSIDE_SKILLS
-    ] * outside
+    if _has_content(skills) and not skills.startswith(hive.root + "/"):
+        found.append(OUTSIDE_SKILLS)
+    on_purpose = _ignored_on_purpose(hive)
+    return [_notice(name) for name in found if name.rstrip("/") not in on_purpose]
 
 
-def describe(name: str) -> tuple[str, str]:
-    """The problem and the remedy."""
-    problem = f"{name} stays on this node."
-    if name == OUTSIDE_SKILLS:
-        return problem, "To share its skills, move them into skills/ in the agent directory."
+def _notice(name: str) -> Notice:
     plain = name.rstrip("/")
-    return problem, (
+    remedy = (
         f"To share it, add {plain} to hive_sync_extra and rerun site.yml. "
         f"To keep it here unremarked, add the line /{plain} at the end of .gitignore."
     )
+    if name == OUTSIDE_SKILLS:
+        remedy = "To share its skills, move them into skills/ in the agent directory."
+    return Notice("left-behind", f"{name} stays on this node.", remedy, path=name)
 
 
 def _has_content(folder: str) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from ..errors import BusyError, HiveError
+from ..store import files
 from ..store.hive import Hive
 from . import rules
 from .rules import Document
@@ -66,13 +67,8 @@ def edit(hive: Hive, change: Callable[[Document], None]) -> None:
         link = os.path.join(hive.root, NAME)
         path = os.path.realpath(link)
         scratch = hive.state_path("settings.new") if path == link else f"{path}.pi-hive"
-        with open(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-            with suppress(FileNotFoundError):
-                os.fchmod(file.fileno(), os.stat(path).st_mode & 0o777)
-            file.write(after)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(scratch, path)
+        mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else 0o600
+        files.replace(path, after, scratch=scratch, mode=mode, durable=True)
 
 
 @contextmanager

@@ -5,46 +5,37 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
-from typing import NamedTuple
+import shlex
+from collections.abc import Collection, Iterator
+from typing import Any
 
 from ..errors import UsageError
-from ..results import some
 from ..secrets.scanner import Secrets
 from ..sessions import headless
-from ..store import layout
+from ..store import layout, notices
 from ..store.hive import Hive
+from ..store.notices import HARMLESS, Notice, some
+from ..sync.hooks import Publish
 from . import rules, settings_file, state, switches
+from .hooks import DIFFERS, KINDS, PATH, STAYS
 from .rules import Changes, Document, Flat, Key
-from .state import SHARING, Problem, Sharing, flat
+from .state import SHARING, Sharing, flat
 
-Publish = Callable[[bytes, str], None]  # commits the hive's file under this subject, and exchanges it
 SHOWN = 200
 UNSETTLED = "unsettled"  # a stamp that matches nothing, so that the next sync looks again
 
 
-class Difference(NamedTuple):
-    """Values are JSON text, or None for no value. With `lost`, `here` is what a clash replaced."""
-
-    key: str
-    here: str | None
-    hive: str | None
-    lost: bool
-
-
-def share(hive: Hive, secrets: Secrets, publish: Publish) -> list[str]:
-    """Call it under the sync lock, straight after an exchange. Returns what the user should be told once."""
+def share(hive: Hive, secrets: Secrets, publish: Publish) -> None:
+    """Call it under the sync lock, straight after an exchange."""
     run = _Share(hive, secrets)
     run.send(publish)
     run.receive()
-    return run.news
 
 
 class _Share:
     def __init__(self, hive: Hive, secrets: Secrets) -> None:
         self.hive, self.secrets, self.note = hive, secrets, SHARING.read(hive)
-        self.kept_local = state.kept_local(hive)
-        self.news: list[str] = []
+        self.kept_local = hive.config.get_list("hive.settingsLocal")
         self.objections: dict[Key, str] = {}
         self.home: set[Key] = set()
         settings_file.require_writable(hive)
@@ -70,7 +61,7 @@ class _Share:
             document = settings_file.read(self.hive, layout.SETTINGS)
             rules.apply(document, changes)
             tops = some(sorted({" ".join(key[0].split()) for key in changes}), 5)
-            publish(rules.dump(document), f"settings: {tops} from {self.hive.config.node}")
+            publish({layout.SETTINGS: rules.dump(document)}, f"settings: {tops} from {self.hive.config.node}")
             self.shared = self._shareable(settings_file.read(self.hive, layout.SETTINGS))
 
     def receive(self) -> None:
@@ -89,10 +80,6 @@ class _Share:
         if changes:
             _update(local, write(self.hive, changes, local))
         stamp = state.sharing_stamp(self.hive, missing.values())
-        problems = [*self._problems(missing)]
-        if newly := [rules.name(key) for key in own if list(key) not in self.note.own]:
-            self.news.append(f"this node keeps its own value of {some(newly, 5)}. See `pi-hive status`.")
-        self.news += [p.sentences for p in problems if list(p) not in self.note.problems]
         note = Sharing(
             stamp=stamp if self._is_as_noted() else UNSETTLED,
             local=[(key, local[key]) for key in _without(local, self.home)],
@@ -102,9 +89,10 @@ class _Share:
             models=list(models.items()),
             lost=list(lost.items()),
             missing=list(missing.values()),
-            problems=problems,
         )
-        SHARING.update(self.hive, note)
+        SHARING.write(self.hive, note)
+        differing_notices = (_difference(**each) for each in differences(self.hive))
+        notices.stand(self.hive, KINDS, [*self._problems(missing), *differing_notices])
 
     def _shareable(self, document: Document) -> Flat:
         """The rest joins `home`, whichever side has it."""
@@ -123,13 +111,14 @@ class _Share:
         """Nobody removes all their settings on purpose, and pi may have made a new file by now."""
         had = {key[0] for key in _without(flat(self.note.local), self.home)}
         if had and not self.local and (not self.content or len(had - document.keys()) > 1):
-            self.news.append(
-                f"{settings_file.NAME} was missing or emptied. It gets the hive's settings again."
-            )
+            self._tell(f"{settings_file.NAME} was missing or emptied. It gets the hive's settings again.")
             self.note = Sharing()
         elif self.note.shared and not settings_file.content(self.hive, layout.SETTINGS):
-            self.news.append(f"{layout.SETTINGS} was missing or emptied. It gets this node's settings again.")
+            self._tell(f"{layout.SETTINGS} was missing or emptied. It gets this node's settings again.")
             self.note = Sharing()
+
+    def _tell(self, event: str) -> None:
+        notices.happened(self.hive, Notice("settings", event, level=HARMLESS))
 
     def _stays_own(self, key: Key) -> bool:
         if key not in self.local or key in self.first:
@@ -146,12 +135,12 @@ class _Share:
         for key, theirs in wanted.items():
             ours = self.local.get(key)
             if ours != self.local_before.get(key) and (ours or not self._is_unchanged(key)):
-                self.news.append(
-                    f"the setting {rules.name(key)} was changed on two nodes. "
-                    f"The hive's {shown(theirs)} wins over this node's {shown(ours)}."
-                )
                 if ours:
                     yield key, ours
+                else:  # a removal leaves no value to bring back
+                    self._tell(
+                        f"{rules.name(key)} was removed here and changed elsewhere: it is {shown(theirs)}."
+                    )
 
     def _missing_paths(self) -> Iterator[tuple[Key, str]]:
         for key, text in self.shared.items():
@@ -166,17 +155,18 @@ class _Share:
         now = rules.flatten(switches.unmarked(settings_file.in_force(self.hive)))
         return expected == {key: now[key] for key in _without(now, self.home)}
 
-    def _problems(self, missing: dict[Key, str]) -> Iterator[Problem]:
+    def _problems(self, missing: dict[Key, str]) -> Iterator[Notice]:
         for key, reason in self.objections.items():
             name = self._masked(rules.name(key))
             remedy = f"Set it on each node that needs it, and add {name} to hive_settings_local."
-            yield Problem("setting-stays", f"The setting {name} is not shared: {reason}.", remedy)
+            yield Notice(STAYS, f"The setting {name} is not shared: {reason}.", remedy, path=name)
         for key, path in missing.items():
-            yield Problem(
-                "setting-path",
+            yield Notice(
+                PATH,
                 f"The hive's `{key[0]}` setting names {path}, which this node lacks.",
                 f"Put it there, move it into the agent directory, or add {rules.name(key)} to "
                 "hive_settings_local.",
+                path=path,
             )
 
     def _masked(self, name: str) -> str:
@@ -202,7 +192,7 @@ def write(hive: Hive, changes: Changes, seen: Flat) -> Changes:
     return made
 
 
-def apply_models(hive: Hive, models: Collection[str]) -> list[Problem]:
+def apply_models(hive: Hive, models: Collection[str]) -> list[Notice]:
     """Apply the waiting model settings that work with `models`, and name the rest. Needs the sync lock."""
     note = SHARING.read(hive)
     local, waiting = flat(note.local), flat(note.models)
@@ -214,15 +204,29 @@ def apply_models(hive: Hive, models: Collection[str]) -> list[Problem]:
     return [_missing_login(key, json.loads(text), models) for key, text in waiting.items()]
 
 
-def differences(hive: Hive) -> list[Difference]:
-    """As of the last sync."""
+def differences(hive: Hive) -> list[dict[str, Any]]:
+    """As of the last sync. Values are JSON text, or None. With `lost`, `here` is what a clash replaced."""
     note = SHARING.read(hive)
     local, shared = flat(note.local), flat(note.shared)
-    own = (
-        Difference(rules.name(key), local.get(key), shared.get(key), False) for key in map(tuple, note.own)
-    )
-    lost = (Difference(rules.name(key), text, shared.get(key), True) for key, text in flat(note.lost).items())
-    return [*own, *lost]
+    own = [(key, local.get(key), False) for key in map(tuple, note.own)]
+    lost = [(key, text, True) for key, text in flat(note.lost).items()]
+    return [
+        {"key": rules.name(key), "here": text, "hive": shared.get(key), "lost": was_lost}
+        for key, text, was_lost in (*own, *lost)
+    ]
+
+
+def _difference(key: str, here: str | None, hive: str | None, lost: bool) -> Notice:
+    word = shlex.quote(key)
+    if lost:
+        problem = (
+            f"{key} was changed on two nodes. It is {shown(hive)}; this node's {shown(here)} lost a clash."
+        )
+        remedy = f"Run `pi-hive settings --share {word}` to bring that back, or --take to let it go."
+    else:
+        problem = f"{key} is {shown(here)} here and {shown(hive)} in the hive: this node keeps its own value."
+        remedy = f"Run `pi-hive settings --take {word}`, or --share."
+    return Notice(DIFFERS, problem, remedy, HARMLESS, key, reason=problem)
 
 
 def settle(hive: Hive, names: Collection[str], *, take: bool) -> None:
@@ -256,13 +260,13 @@ def shown(text: str | None) -> str:
     return "(unset)" if text is None else text if len(text) <= SHOWN else text[:SHOWN] + "..."
 
 
-def _missing_login(key: Key, value: Document | list[str], models: Collection[str]) -> Problem:
+def _missing_login(key: Key, value: Document | list[str], models: Collection[str]) -> Notice:
     wanted = (
         ["/".join(value[p] for p in rules.MODEL_PARTS if p in value)] if isinstance(value, dict) else value
     )
     providers = {name.partition("/")[0] for name in wanted} - {name.partition("/")[0] for name in models}
     cause = f"pi has no login for {', '.join(sorted(providers))}" if providers else "pi knows no such model"
-    return Problem(
+    return Notice(
         "model-login",
         f"The hive's {key[0]}, {some(wanted, 5)}, is not applied on this node: {cause}.",
         f"Run pi and /login, or add it to models.json. To keep a model of this node's own, add {key[0]} to "

@@ -1,36 +1,21 @@
-"""What a node notes about its pi set-up, and the fingerprints that tell an idle sync that nothing changed."""
+"""What a node notes about its pi settings, and the fingerprint that tells an idle sync to leave them."""
 
 from __future__ import annotations
 
 import hashlib
-import json
 import os
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from .. import __version__
 from ..store import layout
 from ..store.hive import Hive
-from ..store.notes import Note
+from ..store.notes import KEEP, REWRITE, Note
 from . import settings_file
-from .rules import Document, Flat
+from .rules import Flat
 
-Pairs = Sequence[Sequence[Any]]  # a Flat, as JSON can hold it
-RETRY_SECONDS = 3600
+Pairs = Sequence[tuple[Sequence[str], Any]]  # a Flat, as JSON can hold it
 LOGIN_FILES = ("auth.json", "models.json")
-
-
-class Problem(NamedTuple):
-    """`name` is doctor's name for this kind of problem."""
-
-    name: str
-    problem: str
-    remedy: str
-
-    @property
-    def sentences(self) -> str:
-        return f"{self.problem} {self.remedy}"
 
 
 class Sharing(NamedTuple):
@@ -45,27 +30,16 @@ class Sharing(NamedTuple):
     models: Pairs = ()  # the hive's model settings, until pi says that it can use them
     lost: Pairs = ()  # this node's values that lost a clash
     missing: Sequence[str] = ()  # paths that the hive's settings name and this node lacks
-    problems: Sequence[Sequence[str]] = ()
 
 
-class Checked(NamedTuple):
-    """The last check of extensions and models."""
-
-    stamp: str = ""
-    when: float = 0
-    arrival: str = ""  # changes whenever something is switched off to await a check
-    watched: Sequence[str] = ()  # paths outside extensions/ that a verdict depends on
-    uses: Mapping[str, Sequence[str]] = {}  # by extension: the hive's paths that its code comes from
-    errors: Mapping[str, str] = {}  # by extension
-    without_pi: bool = False  # pi was not found, though it may be on another caller's PATH
-    installed: Mapping[str, str] = {}  # by folder: a hash of the manifest whose dependencies are there
-    uninstalled: Mapping[str, str] = {}  # by folder: npm's error
-    environments: Sequence[str] = ()  # those that this verdict was reached in
-    problems: Sequence[Sequence[str]] = ()
+SHARING = Note("settings", Sharing(), REWRITE)
 
 
-SHARING = Note("settings", Sharing())
-CHECKED = Note("extensions", Checked())
+class Arrival(NamedTuple):
+    mark: str = ""  # changes whenever something is switched off to await the check of extensions
+
+
+ARRIVAL = Note("arrival", Arrival(), KEEP)
 
 
 def flat(pairs: Pairs) -> Flat:
@@ -73,20 +47,8 @@ def flat(pairs: Pairs) -> Flat:
 
 
 def digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
-
-
-def is_sharing(hive: Hive) -> bool:
-    return hive.config.get("hive.shareSettings").lower() not in ("false", "no", "off", "0")
-
-
-def kept_local(hive: Hive) -> list[str]:
-    """The keys in hive_settings_local."""
-    text = hive.config.get("hive.settingsLocal") or "[]"
-    with suppress(ValueError):
-        if isinstance(names := json.loads(text), list):
-            return list(map(str, names))
-    raise settings_file.UnusableError(f"hive.settingsLocal in .git/config is {text!r}, not a JSON list")
+    """An upgrade changes it, so that a new engine takes nothing as judged already."""
+    return hashlib.sha256(ascii((__version__, parts)).encode()).hexdigest()[:24]
 
 
 def sharing_stamp(hive: Hive, missing: Iterable[str]) -> str:
@@ -95,46 +57,6 @@ def sharing_stamp(hive: Hive, missing: Iterable[str]) -> str:
     return digest(contents, options, [os.path.exists(resolve(hive, path)) for path in missing])
 
 
-def check_stamp(hive: Hive, document: Document, watched: Iterable[str]) -> str:
-    """Of what decides whether extensions load and models work. Empty if there is nothing to check."""
-    lists = [document.get("packages"), document.get("extensions"), SHARING.read(hive).models]
-    found = [*_stats(os.path.join(hive.root, "extensions"), deep=True)][1:]
-    if not found and not any(lists):
-        return ""
-    for path in watched:
-        found += _stats(resolve(hive, path), deep=not os.path.isabs(path))
-    return digest(lists, found, hive.config.get("hive.pi"), hive.config.get("hive.path"))
-
-
-def is_check_due(hive: Hive) -> bool:
-    """A failure may be down to a variable that cron lacks, or to something that no file shows."""
-    note = CHECKED.read(hive)
-    if note.arrival or note.stamp != check_stamp(hive, settings_file.in_force(hive), note.watched):
-        return True
-    stale = abs(time.time() - note.when) > RETRY_SECONDS
-    return bool(note.problems or note.without_pi) and (stale or environment() not in note.environments)
-
-
-def environment() -> str:
-    return digest(sorted(set(os.environ) - {"_", "OLDPWD", "PWD", "SHLVL"}))
-
-
 def resolve(hive: Hive, path: str) -> str:
     """A path from the settings, as pi resolves it."""
     return os.path.normpath(os.path.join(hive.root, os.path.expanduser(path)))
-
-
-def _stats(path: str, *, deep: bool) -> Iterator[tuple[object, ...]]:
-    """A folder that is read file by file counts by its name alone."""
-    try:
-        found = os.stat(path)
-    except (OSError, ValueError):
-        return
-    if not deep or not os.path.isdir(path) or path.endswith(("/node_modules", "/.git")):
-        yield path, found.st_size, found.st_ctime_ns
-        return
-    yield (path,)
-    with suppress(OSError):
-        for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
-            if not entry.path.endswith((layout.EXTENSION, layout.EXTENSIONS_OFF)):
-                yield from _stats(entry.path, deep=path.endswith("/extensions") or not entry.is_symlink())

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -17,7 +17,7 @@ from ..store import files, layout
 from ..store.hive import Hive
 from . import rules, settings_file, state
 from .rules import Document
-from .state import CHECKED
+from .state import ARRIVAL, Arrival
 
 FOLDER = "extensions"
 KINDS = ("packages", "extensions")
@@ -77,7 +77,8 @@ def _mark(hive: Hive, document: Document, off: Collection[str]) -> None:
     plain = unmarked(document)
     for kind in KINDS:
         wanted = [marked(hive, kind, e) if name_of(hive, kind, e) in off else e for e in entries(plain, kind)]
-        wanted += [_FOLDER_OFF] * (kind == "extensions" and FOLDER in off)
+        if kind == "extensions" and FOLDER in off:
+            wanted.append(_FOLDER_OFF)
         if wanted != entries(document, kind) and isinstance(document.get(kind, []), list):
             document[kind] = wanted
 
@@ -98,22 +99,21 @@ def switch(hive: Hive, off: Collection[str], edit: Callable[[Document], None] | 
 def await_check(hive: Hive, names: Collection[str], edit: Callable[[Document], None] | None = None) -> None:
     """Switch these off as well, until pi has loaded them on trial."""
     if names:
-        note = CHECKED.read(hive)
-        CHECKED.write(hive, note._replace(arrival=os.urandom(8).hex()))
+        ARRIVAL.write(hive, Arrival(os.urandom(8).hex()))
     with settings_file.locked(hive):
         off = switched_off(hive, settings_file.in_force(hive))
     switch(hive, {*off, *names}, edit)
 
 
-def affected(hive: Hive, paths: Collection[str]) -> set[str]:
-    """The extensions that a change to these files could break."""
+def affected(hive: Hive, paths: Collection[str], uses: Mapping[str, Sequence[str]]) -> set[str]:
+    """The extensions that a change to these files could break. `uses` has the paths that each imports."""
     names = {_name_in_hive(path) for path in paths if path.startswith(FOLDER + "/")}
     unhidden = any(path in (f"{FOLDER}/.gitignore", f"{FOLDER}/.ignore") for path in paths)
     if unhidden or names & {*ROOT_FILES}:
         names.update(_children(hive))
     if names and (names & {*ROOT_FILES} or _is_one_extension(hive)):
         names.add(FOLDER)
-    for name, stems in CHECKED.read(hive).uses.items():
+    for name, stems in uses.items():
         starts = tuple(stem + end for stem in stems for end in "./")
         if any(f"{path}/".startswith(starts) for path in paths):
             names.add(name)
@@ -187,10 +187,7 @@ def _write_ignored(hive: Hive, names: list[str]) -> None:
     children = (name.removeprefix(FOLDER + "/") for name in names if name != FOLDER)
     patterns = ("/" + re.sub(r"[^\w.-]", "?", child) + "\n" for child in children)
     ours = f"{_HEADER}{json.dumps(names)}\n{''.join(patterns)}" if names else ""
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    with open(scratch, "wb") as file:
-        file.write(files.encode((own and own.rstrip("\n") + "\n") + ours))
-    os.replace(scratch, path)
+    files.replace(path, files.encode((own and own.rstrip("\n") + "\n") + ours), scratch=scratch)
 
 
 def _hide_from_git(hive: Hive) -> None:

@@ -116,3 +116,23 @@ def walk(root: str, folder: str, *, links: bool = False) -> Iterator[tuple[str, 
             yield f"{folder}/{entry.name}", entry
         elif entry.is_dir(follow_symlinks=False) and entry.name != ".git":
             yield from walk(root, f"{folder}/{entry.name}", links=links)
+
+
+def replace(
+    file: str, data: bytes, *, scratch: str = "", mode: int | None = None, durable: bool = False
+) -> None:
+    """Write a file whole: a kill leaves the old content or the new. With `durable`, so does a power cut.
+
+    `scratch` is where it is written first, for a folder in which a leftover would do harm.
+    """
+    scratch = scratch or f"{file}.tmp"
+    os.makedirs(os.path.dirname(file), exist_ok=True)
+    flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
+    with open(os.open(scratch, flags, 0o666 if mode is None else mode), "wb") as stream:
+        if mode is not None:
+            os.fchmod(stream.fileno(), mode)
+        stream.write(data)
+        if durable:
+            stream.flush()
+            os.fsync(stream.fileno())
+    os.replace(scratch, file)

@@ -4,16 +4,25 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import __version__
 from ..errors import HiveError
 from . import files, layout
 from .hive import Hive
-from .notes import Note
+from .notes import DROP, Note
 
 FORMAT = 2
 UNRECORDED = "1.0.0"  # the only engine that does not record itself
+
+
+class Record(NamedTuple):
+    """`trouble` has the kinds of notice that need a person on that node."""
+
+    engine: str = UNRECORDED
+    trouble: Sequence[str] = ()
+    left: bool = False
 
 
 class _Contributions(NamedTuple):
@@ -21,7 +30,7 @@ class _Contributions(NamedTuple):
     nodes: dict[str, int]
 
 
-_CONTRIBUTIONS = Note("nodes", _Contributions("", {}))
+_CONTRIBUTIONS = Note("nodes", _Contributions("", {}), DROP)
 
 
 def check_format(mark: bytes | None) -> None:
@@ -38,26 +47,35 @@ def record_path(node: str) -> str:
     return f"{layout.NODES}/{node}.json"
 
 
-def record(engine: str = UNRECORDED, *, left: bool = False) -> bytes:
-    return json.dumps({"left": True} if left else {"engine": engine}).encode() + b"\n"
+def record(engine: str = UNRECORDED, trouble: Sequence[str] = (), *, left: bool = False) -> bytes:
+    fields = {"engine": engine, "trouble": trouble} if trouble else {"engine": engine}
+    return json.dumps({"left": True} if left else fields).encode() + b"\n"
 
 
-def outdated_records(hive: Hive) -> dict[str, bytes]:
+def records(hive: Hive) -> dict[str, Record]:
+    """What each node has said of itself. A damaged record says nothing."""
+    found = {}
+    for path, entry in files.walk(hive.root, layout.NODES):
+        node = entry.name.removesuffix(".json")
+        try:
+            fields = json.loads(files.text(hive.root, path))
+            trouble = [str(kind) for kind in fields.get("trouble", ())]
+            found[node] = Record(str(fields.get("engine", UNRECORDED)), trouble, bool(fields.get("left")))
+        except (ValueError, TypeError, AttributeError, RecursionError):
+            found[node] = Record()
+    return found
+
+
+def outdated_records(hive: Hive, trouble: Sequence[str]) -> dict[str, bytes]:
     """The format file and this node's own record, where the hive does not have them as they should be."""
-    wanted = {layout.FORMAT: b"%d\n" % FORMAT, record_path(hive.config.node): record(__version__)}
+    wanted = {layout.FORMAT: b"%d\n" % FORMAT, record_path(hive.config.node): record(__version__, trouble)}
     return {path: data for path, data in wanted.items() if files.read(hive.root, path) != data}
 
 
 def engines(hive: Hive) -> dict[str, str]:
     """The engine version of each node that has not left."""
-    found = dict.fromkeys(contributions(hive), UNRECORDED)
-    for path, _ in files.walk(hive.root, layout.NODES):
-        node, text = path.rpartition("/")[2].removesuffix(".json"), files.text(hive.root, path)
-        version = re.search(r'"engine": *"([^"]+)"', text)
-        found[node] = version[1] if version else UNRECORDED
-        if re.search(r'"left": *true', text):
-            del found[node]
-    return dict(sorted(found.items()))
+    found = dict.fromkeys(contributions(hive), Record()) | records(hive)
+    return {node: found[node].engine for node in sorted(found) if not found[node].left}
 
 
 def behind(versions: dict[str, str], wanted: str = "") -> dict[str, str]:

@@ -40,8 +40,7 @@ class Git:
     def __init__(self, git_dir: str, work_tree: str = "", settings: Mapping[str, str] | None = None) -> None:
         self.git_dir = git_dir
         self.cwd = work_tree or git_dir
-        # Descriptors that children inherit: the sync lock, so that it outlives a killed parent.
-        self.inherited: tuple[int, ...] = ()
+        self.inherited: tuple[int, ...] = ()  # the descriptors of locks
         self.env = {name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name in _KEPT}
         self.env.update(
             GIT_DIR=git_dir,

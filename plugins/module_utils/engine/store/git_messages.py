@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..results import OFFLINE, REJECTED
+from ..errors import OFFLINE, REJECTED
 
 PROGRESS = (
     rb"(?:remote: )?(?:[A-Z][a-z]+ (?:objects|deltas|connectivity):|Total \d|Delta compression)[^\r\n]*"

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
+from contextlib import suppress
 from functools import cached_property
 
 from ..errors import GitError, HiveError, UsageError
@@ -60,6 +62,9 @@ class Hive:
             raise UsageError(f"{typed!r} is not a path in the hive. Give one under {self.root}.")
         return path
 
+    def make_state_dir(self) -> None:
+        os.makedirs(self.state_dir, mode=0o700, exist_ok=True)
+
     def state_path(self, name: str) -> str:
         return os.path.join(self.state_dir, name)
 
@@ -80,6 +85,18 @@ class Config:
 
     def get(self, key: str) -> str:
         return self._values.get(key.lower(), "")
+
+    def is_on(self, key: str, default: bool = False) -> bool:
+        text = self.get(key).lower()
+        return text not in ("false", "no", "off", "0") if text else default
+
+    def get_list(self, key: str) -> list[str]:
+        """A JSON list. One value, set by hand with `git config`, stands for itself."""
+        text = self.get(key)
+        with suppress(ValueError):
+            if isinstance(values := json.loads(text), list):
+                return list(map(str, values))
+        return [text] if text else []
 
     def size_limit(self, path: str) -> int:
         return int((self._transcript_mb if layout.is_transcript(path) else self._file_mb) * MEGABYTE)

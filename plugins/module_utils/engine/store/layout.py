@@ -92,7 +92,7 @@ def refusal(path: str, mode: str) -> str:
 
 def is_too_deep(path: str) -> bool:
     """A copy under conflicts/ has two folders more than its original."""
-    return path.count("/") > MAX_DEPTH + 2 * path.startswith(CONFLICTS + "/")
+    return path.count("/") > (MAX_DEPTH + 2 if path.startswith(CONFLICTS + "/") else MAX_DEPTH)
 
 
 def parents(path: str) -> list[str]:

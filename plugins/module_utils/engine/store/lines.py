@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 BOM = b"\xef\xbb\xbf"
@@ -34,6 +35,26 @@ def positions(data: bytes, text: bytes, start: int, end: int) -> Iterator[int]:
     while (start := data.find(text, start, end)) >= 0:
         yield start
         start += 1
+
+
+def end_of_line(data: bytes, at: int) -> int:
+    """Where the next line break is, or else the end."""
+    found = data.find(b"\n", at)
+    return len(data) if found < 0 else found
+
+
+def one_line(text: str) -> str:
+    return " ".join(
+        (text if text.isprintable() else re.sub(r"[\x00-\x1f\x7f-\x9f\ufeff]", " ", text)).split()
+    )
+
+
+def printable(text: str) -> str:
+    """With each code that would steer a terminal, or turn the text around, spelt out."""
+    if text.replace("\n", "").isprintable():
+        return text
+    codes = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+    return re.sub(codes, lambda code: ascii(code[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def spans(data: bytes, start: int = 0, end: int | None = None) -> Iterator[tuple[int, int]]:

@@ -1,4 +1,4 @@
-"""The sync lock, and git's own lock files."""
+"""pi-hive's locks, and git's own lock files."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from ..errors import BusyError
+from .git import Git
 from .hive import Hive
 
 # These can run for long, and do not hold the locks that sync needs.
@@ -17,24 +18,64 @@ REMOTE_LOCK_SECONDS = 60  # a push holds one for milliseconds, but a stalled pus
 
 
 @contextmanager
-def sync_lock(hive: Hive, timeout: float) -> Iterator[None]:
-    """An flock on .git itself: it ends with the last process that holds it, and there is no file to lose."""
-    descriptor = os.open(hive.git_dir, os.O_RDONLY)
+def locked(path: str, timeout: float = float("inf"), busy: str = "") -> Iterator[int]:
+    """An flock on a folder, or on a file that is made for it. It ends with the last process that holds it.
+
+    Raises BusyError with the text `busy` if it is not free within `timeout`.
+    """
+    descriptor = os.open(path, os.O_RDONLY if os.path.isdir(path) else os.O_RDONLY | os.O_CREAT, 0o600)
     try:
         deadline = time.monotonic() + timeout
         while not _try_lock(descriptor):
-            if time.monotonic() > deadline:
-                raise BusyError(f"another pi-hive has been at work for over {timeout:g} s. Try again later.")
+            if time.monotonic() >= deadline:
+                raise BusyError(busy)
             time.sleep(0.02)
-        os.makedirs(hive.state_dir, mode=0o700, exist_ok=True)
-        hive.git.inherited = (descriptor,)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def job_lock(hive: Hive, job: str, timeout: float = float("inf")) -> AbstractContextManager[int]:
+    """For work that takes too long to do under the sync lock."""
+    hive.make_state_dir()
+    return locked(hive.state_path(f"{job}.lock"), timeout, f"another {job} is running. Wait for it to end.")
+
+
+@contextmanager
+def sync_lock(hive: Hive, timeout: float) -> Iterator[None]:
+    """On .git itself, so that there is no file to lose."""
+    busy = f"another pi-hive has been at work for over {timeout:g} s. Try again later."
+    with locked(hive.git_dir, timeout, busy) as descriptor, _inherited(hive.git, descriptor):
+        hive.make_state_dir()
         try:
             yield
         finally:
             hive.blobs.close()
-            hive.git.inherited = ()
+
+
+@contextmanager
+def packing(git: Git) -> Iterator[None]:
+    """A repack that began before a purge would write the old objects again after it."""
+    with locked(f"{git.git_dir}/objects") as descriptor, _inherited(git, descriptor):
+        yield
+
+
+@contextmanager
+def _inherited(git: Git, lock: int) -> Iterator[None]:
+    """git's processes hold the lock too, so that it outlives a killed parent."""
+    before, git.inherited = git.inherited, (*git.inherited, lock)
+    try:
+        yield
     finally:
-        os.close(descriptor)
+        git.inherited = before
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def lock_files(git_dir: str) -> list[str]:
@@ -72,11 +113,3 @@ def _owner(lock: str, folders: set[str]) -> int:
             if any(os.readlink(link.path) == lock for link in list(os.scandir(f"/proc/{pid}/fd"))):
                 return int(pid)
     return 0
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

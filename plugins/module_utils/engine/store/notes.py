@@ -5,14 +5,19 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from ..results import Held
+from . import files, locks
 from .hive import Hive
 
 FORMAT = 1
+# What a forgetting does to a note. It is written into the file, so that forget need not know each note.
+FORGET = "forget"
+REWRITE = "rewrite"  # it loses the text, and names the new commits
+DROP = "drop"  # it is a cache
+KEEP = "keep"  # it holds nothing from the hive's files
 
 
 class _Record(Protocol):
@@ -23,45 +28,57 @@ R = TypeVar("R", bound=_Record)
 
 
 class Note(Generic[R]):
-    """A file that holds one named tuple. A field that is missing or of the wrong type reads as in `empty`."""
+    """A file that holds one named tuple. A field that is missing or of the wrong type reads as in `empty`.
 
-    def __init__(self, name: str, empty: R) -> None:
-        self.name, self.empty = name, empty
+    `rows` gives the type of the items, for a field that is a list of named tuples.
+    """
+
+    def __init__(self, name: str, empty: R, forget: str, **rows: Callable[..., object]) -> None:
+        self.name, self.empty, self._forget, self._rows = name, empty, forget, rows
 
     def read(self, hive: Hive) -> R:
-        return read_file(hive.state_path(f"{self.name}.json"), self.empty)
+        try:
+            with open(hive.state_path(f"{self.name}.json"), encoding="utf-8") as file:
+                stored = json.load(file)
+        except (OSError, ValueError):
+            return self.empty
+        if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+            return self.empty
+        fields = self.empty._asdict().items()
+        return type(self.empty)(*(self._field(name, stored.get(name.rstrip("_")), to) for name, to in fields))
 
     def write(self, hive: Hive, record: R) -> None:
-        """The caller holds a lock that covers this note."""
-        write_file(hive.state_path(f"{self.name}.json"), record)
+        self.change(hive, lambda _: record)
 
-    def update(self, hive: Hive, record: R) -> None:
-        """Like `write`, but an idle run leaves the disk alone."""
-        if _as_json(self.read(hive)) != _as_json(record):
-            self.write(hive, record)
+    def change(self, hive: Hive, edit: Callable[[R], R]) -> None:
+        """No other writer comes between the read and the write. An idle run leaves the disk alone."""
+        hive.make_state_dir()
+        with locks.locked(hive.state_dir):
+            before = self.read(hive)
+            if (text := self._json(edit(before))) != self._json(before):
+                files.replace(hive.state_path(f"{self.name}.json"), text.encode())
 
+    def _field(self, name: str, value: Any, default: object) -> object:
+        if _kind(value) is not _kind(default):
+            return default
+        try:
+            return [self._rows[name](*row) for row in value] if name in self._rows else value
+        except TypeError:
+            return default
 
-def read_file(path: str, empty: R) -> R:
-    try:
-        with open(path, encoding="utf-8") as file:
-            stored = json.load(file)
-    except (OSError, ValueError):
-        return empty
-    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
-        return empty
-    fields = ((stored.get(name.rstrip("_")), default) for name, default in empty._asdict().items())
-    return type(empty)(*(value if _kind(value) is _kind(default) else default for value, default in fields))
-
-
-def write_file(path: str, record: _Record) -> None:
-    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    with open(path + ".tmp", "w", encoding="utf-8") as file:
-        file.write(_as_json(record))
-    os.replace(path + ".tmp", path)
+    def _json(self, record: R) -> str:
+        fields = {name.rstrip("_"): value for name, value in record._asdict().items()}
+        return json.dumps({"format": FORMAT, FORGET: self._forget, **fields})
 
 
-def _as_json(record: _Record) -> str:
-    return json.dumps({"format": FORMAT, **{name.rstrip("_"): v for name, v in record._asdict().items()}})
+def forget(hive: Hive, file: str, rewritten: Callable[[bytes], bytes]) -> None:
+    """Do to the note in `file` what it asks of a forgetting. One from an earlier release is rewritten."""
+    with locks.locked(hive.state_dir):
+        data = files.read(*os.path.split(file)) or b""
+        if f'"{FORGET}": "{DROP}"'.encode() in data:
+            os.unlink(file)
+        elif f'"{FORGET}": "{KEEP}"'.encode() not in data and (new := rewritten(data)) != data:
+            files.replace(file, new)
 
 
 def _kind(value: object) -> type:
@@ -77,32 +94,30 @@ class JobState(NamedTuple):
     since: float = 0
     failures: int = 0
     last_good: float = 0
-    held: Sequence[Mapping[str, Any]] = ()  # sync: what it held back
     through: str = ""  # checkpoint: the commit that it has distilled
     sent: str = ""  # mirror: a hash of its URL and the commit that it has
 
 
 class Job(Note[JobState]):
-    def record(self, hive: Hive, outcome: str, detail: str, *, good: bool, **extra: Any) -> None:
-        """Fields of the job's own, given as `extra`, stay until they are given again."""
-        before, now = self.read(hive), time.time()
-        after = before._replace(
-            outcome=outcome,
-            detail=detail,
-            since=before.since if before.outcome == outcome else now,
-            failures=0 if good else before.failures + 1,
-            last_good=now if good else before.last_good,
-            **extra,
-        )
+    def record(self, hive: Hive, outcome: str, detail: str, *, good: bool, **own: str) -> None:
+        """Fields of the job's `own` stay until they are given again."""
+        now = time.time()
+
+        def recorded(before: JobState) -> JobState:
+            return JobState(
+                outcome,
+                detail,
+                since=before.since if before.outcome == outcome else now,
+                failures=0 if good else before.failures + 1,
+                last_good=now if good else before.last_good,
+                through=own.get("through", before.through),
+                sent=own.get("sent", before.sent),
+            )
+
         with suppress(OSError):  # a full disk must not hide the job's own error
-            self.write(hive, after)
+            self.change(hive, recorded)
 
 
 SYNC, CHECKPOINT, MIRROR, UPKEEP = (
-    Job(name, JobState()) for name in ("sync", "checkpoint", "mirror", "upkeep")
+    Job(name, JobState(), REWRITE) for name in ("sync", "checkpoint", "mirror", "upkeep")
 )
-
-
-def held(hive: Hive) -> tuple[Held, ...]:
-    """What the last sync held back."""
-    return tuple(Held(**fields) for fields in SYNC.read(hive).held)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Mapping
 
-from ..store import layout
+from ..sessions import transcripts
+from ..store import layout, lines
 
 MOST_TRANSCRIPTS_DELETED = 10
 LEAST_KEPT = 0.25
@@ -20,15 +21,30 @@ def is_precious(path: str) -> bool:
     return path in layout.CORE_FILES or layout.is_diary(path) or layout.is_transcript(path)
 
 
-def deletions(deleted: Collection[str], added: Collection[str]) -> set[str]:
-    """Those of the paths, deleted at once, that need --allow-deletes. A moved transcript is not deleted."""
-    moved = {path.rpartition("/")[2] for path in added if layout.is_transcript(path)}
-    transcripts = set(filter(layout.is_transcript, deleted))
-    gone = {path for path in transcripts if path.rpartition("/")[2] not in moved}
+def deletions(deleted: Mapping[str, lines.Loader]) -> set[str]:
+    """Those of the files, deleted at once, that need --allow-deletes."""
+    sessions = {path for path, load in deleted.items() if transcripts.is_session(path, load)}
     # Without the record of a forgetting, a node that was off could bring the text back.
     records = {path for path in deleted if path.startswith(layout.FORGOTTEN + "/")}
-    others = records | set(filter(is_precious, deleted)) - transcripts
-    return others | gone if len(gone) > MOST_TRANSCRIPTS_DELETED else others
+    others = records | {path for path in deleted if is_precious(path) and not layout.is_transcript(path)}
+    return others | sessions if len(sessions) > MOST_TRANSCRIPTS_DELETED else others
+
+
+def moved(lost: Mapping[str, lines.Loader], arrived: Mapping[str, lines.Loader]) -> set[str]:
+    """Those of the `lost` files whose text, or for a transcript whose name, is in the files that arrived.
+
+    git and forget read their own files in one place only, so those cannot move.
+    """
+    names = {transcripts.name(path) for path in arrived if layout.is_transcript(path) and path not in lost}
+    found = {path for path in lost if layout.is_transcript(path) and transcripts.name(path) in names}
+    movable = [path for path in lost.keys() - found if not path.startswith((*layout.RULE_FILES, layout.HIVE))]
+    present = {line for load in arrived.values() for line in _lines(load())} if movable else set()
+    return found | {path for path in movable if (text := _lines(lost[path]())) and text <= present}
+
+
+def _lines(data: bytes) -> set[int]:
+    """As hashes, because a transcript can be huge."""
+    return {hash(line.strip()) for line in lines.clean(data).split(b"\n") if line.strip()}
 
 
 def is_wiped(path: str, old: bytes, new: bytes) -> bool:
@@ -37,6 +53,8 @@ def is_wiped(path: str, old: bytes, new: bytes) -> bool:
     Words count, not lines, so that sorting, wrapping or indenting a file loses nothing.
     """
     if not is_precious(path) or new.startswith(old) or _is_blank(old):
+        return False
+    if layout.is_transcript(path) and not transcripts.is_session(path, lambda: old):
         return False
     if _is_blank(new):
         return True

@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 import time
 
-from ..errors import GitError
-from ..results import OFFLINE
-from ..store import git_messages, layout
-from ..store.hive import Hive
+from ..errors import OFFLINE
+from ..store import git_messages
+from .features import FEATURES
 from .merge import merge
 from .remote import Remote, RemoteError
 from .tree import Tree
@@ -19,13 +18,8 @@ BUSY_TIMEOUTS = 4
 
 def exchange(tree: Tree, remote: Remote, published: str | None) -> None:
     """What was fetched reaches the tree even if the push then fails."""
-    if has_forgotten(tree.hive):
-        from ..forget.forgettings import is_settled
-
-        if not is_settled(tree.hive, tree.head):
-            from ..forget.follow import check_outgoing
-
-            check_outgoing(tree, published)
+    for feature in FEATURES:
+        feature.before_push(tree, published)
     attempt = _Exchange(tree, remote, published)
     try:
         attempt.run()
@@ -33,40 +27,15 @@ def exchange(tree: Tree, remote: Remote, published: str | None) -> None:
         attempt.apply()
         raise
     attempt.apply()
-    if has_forgotten(tree.hive):
-        _settle(tree)
-
-
-def _settle(tree: Tree) -> None:
-    """Both sides of the exchange were checked, so the next sync need not check the result."""
-    from ..forget.forgettings import FOLLOWED, note
-
-    note(tree.hive, tip=tree.head or "")
-    if FOLLOWED.read(tree.hive).fetched:
-        from ..forget.follow import drop_fetched
-
-        drop_fetched(tree.hive)
-
-
-def has_forgotten(hive: Hive) -> bool:
-    """A hive that never forgot anything does not even import the code for it."""
-    return os.path.isdir(f"{hive.root}/{layout.FORGOTTEN}")
+    for feature in FEATURES:
+        feature.after_exchange(tree)
 
 
 def mergeable(tree: Tree, remote: Remote, theirs: str) -> str:
-    """Where only one side has followed a forgetting, the other is rewritten first. That may move the tree."""
-    if theirs == tree.head:
-        return theirs
-    if not has_forgotten(tree.hive):
-        try:
-            tree.hive.blobs.read(
-                f"{theirs}:{layout.FORGOTTEN}"
-            )  # by the process that the update needs anyway
-        except GitError:
-            return theirs
-    from ..forget.follow import check_incoming
-
-    return check_incoming(tree, remote, theirs)
+    """What to merge of a commit that was fetched."""
+    for feature in FEATURES if theirs != tree.head else ():
+        theirs = feature.after_fetch(tree, remote, theirs)
+    return theirs
 
 
 class _Exchange:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 
 from ..store import files, history, layout
 from ..store.files import Version
 from ..store.history import Change, Entry
 from ..store.hive import Hive
+from ..store.lines import Loader
 from . import accidents
-from .reconcile import Outcome, read_version, reconcile
+from .reconcile import Outcome, loader, read_version, reconcile
 from .scan import Scan
 from .tree import PATH_ERRORS, Tree, reason_to_hold
 
@@ -22,7 +25,7 @@ def in_tree(tree: Tree, found: Scan) -> dict[str, Entry]:
     A file that cannot be judged is held back.
     """
     hive = tree.hive
-    lost = {path: found.deleted[path] for path in accidents.deletions(found.deleted, found.changed)}
+    lost = {path: found.deleted[path] for path in accidents.deletions(_loaders(hive, found.deleted))}
     for path, old in found.changed.items():
         if old and accidents.is_precious(path) and path not in tree.deliberate:
             try:
@@ -31,6 +34,11 @@ def in_tree(tree: Tree, found: Scan) -> dict[str, Entry]:
                     lost[path] = old
             except PATH_ERRORS as error:
                 tree.report.hold(path, reason_to_hold(error))
+    if lost:
+        arrived = {path: partial(_travelling, hive, path) for path in found.changed}
+        moved = accidents.moved(_loaders(hive, lost), arrived)
+        tree.deliberate |= moved  # the mark keeps a node on an earlier release from putting them back
+        lost = {path: old for path, old in lost.items() if path not in moved}
     return lost
 
 
@@ -39,11 +47,11 @@ def in_commits(hive: Hive, tip: str, since: str, changes: Mapping[str, Change]) 
 
     `changes` is the difference between the two. Mostly it shows no loss, and then no commit is read.
     """
-    deleted = {path for path, (_, new) in changes.items() if not new}
+    deleted = {path: old for path, (old, new) in changes.items() if old and not new}
     shrunk = {
         path: new for path, (old, new) in changes.items() if old and new and _shrank(hive, path, old, new)
     }
-    if not shrunk and not accidents.deletions(deleted, ()):
+    if not shrunk and not accidents.deletions(_loaders(hive, deleted)):
         return {}
     allowed = hive.git.text("rev-list", f"--grep=^{ALLOWED}$", tip, f"^{since}", "--").split()
     unmarked = (tip, "--not", since, *allowed)
@@ -51,8 +59,8 @@ def in_commits(hive: Hive, tip: str, since: str, changes: Mapping[str, Change]) 
     settled: set[str] = set()
     for step in history.changes_by_commit(hive.git, *unmarked):
         gone = {path: old for path, (old, new) in step.items() if old and not new}
-        added = [path for path, (_, new) in step.items() if new]
-        lost.update({path: gone[path] for path in accidents.deletions(gone, added) & deleted - settled})
+        sudden = accidents.deletions(_loaders(hive, gone))
+        lost.update({path: gone[path] for path in sudden if path in deleted and path not in settled})
         settled.update(step)
     # Against its first parent, a merge repeats what the other side pruned on purpose.
     for step in history.changes_by_commit(hive.git, "--no-merges", *unmarked) if shrunk else ():
@@ -60,7 +68,9 @@ def in_commits(hive: Hive, tip: str, since: str, changes: Mapping[str, Change]) 
             old, new = step[path]
             if old and new and _shrank(hive, path, old, new) and _shrank(hive, path, old, shrunk[path]):
                 lost[path] = old
-    return lost
+    arrived = _loaders(hive, {path: new for path, (_, new) in changes.items() if new})
+    moved = accidents.moved(_loaders(hive, lost), arrived)
+    return {path: old for path, old in lost.items() if path not in moved}
 
 
 def unpushed(tree: Tree, published: str | None) -> dict[str, Entry]:
@@ -86,6 +96,18 @@ def restored(hive: Hive, path: str, last: Entry, now: Version | None) -> Outcome
     if not old or not now or accidents.is_remnant(old.data, now.data):
         return Outcome(old)
     return reconcile(hive, path, None, now, old, joining=True)
+
+
+def _loaders(hive: Hive, entries: Mapping[str, Entry]) -> dict[str, Loader]:
+    return {path: loader(hive, entry) for path, entry in entries.items()}
+
+
+def _travelling(hive: Hive, path: str) -> bytes:
+    """A working file's content; empty if it will stay on this node."""
+    with suppress(OSError):
+        found = files.version(hive.root, path, hive.config.size_limit(path))
+        return found.data if found and not layout.refusal(path, found.mode) else b""
+    return b""
 
 
 def _shrank(hive: Hive, path: str, old: Entry, new: Entry) -> bool:

@@ -6,12 +6,13 @@ import os
 from functools import cached_property
 
 from ..errors import KilledError
-from ..results import SyncReport
-from ..store import fleet, history, layout
+from ..store import fleet, history, layout, notices
 from ..store.history import STARTER, Change, Entry
 from ..store.hive import Hive
+from ..store.notices import HARMLESS, Notice
 from . import guard, stay_home
 from .reconcile import read_version, reconcile, write_version
+from .report import SyncReport
 from .tree import park
 
 
@@ -54,9 +55,8 @@ class _Merge:
         refused = set()
         for path, (_, new) in incoming.items():
             if new and (reason := layout.refusal(path, new.mode)):
-                self.report.warnings.append(
-                    f"took {path[:200]} off main, where it does not belong: {reason}."
-                )
+                problem = f"Sync took {path[:200]} off main, where it does not belong: {reason}."
+                notices.happened(self.hive, Notice("taken-off", problem, "", HARMLESS, path[:200], reason))
                 refused.add(path)
         welcome = {path: change for path, change in incoming.items() if path not in refused}
         lost = guard.in_commits(self.hive, self.theirs, self.base, welcome) if self.base else {}

@@ -11,6 +11,7 @@ from ..errors import BusyError, GitError, HiveError
 from ..store import files, history, layout, locks
 from ..store.hive import Hive
 
+WITHHELD = "withheld"  # opens the name of a branch of commits that may not leave
 LEAST_ROOM = 2**20  # not zero: a git that ran out of room deletes its temporary files
 _BY_HAND = {
     "MERGE_HEAD": "merge",
@@ -31,6 +32,7 @@ class Refs(NamedTuple):
     main: str | None
     published: str | None
     on_main: bool
+    withheld: list[str]
 
 
 def merge_by_hand(kind: str) -> HiveError:
@@ -48,17 +50,11 @@ def write_rules(hive: Hive) -> None:
     """The attributes above, and the rules that stand in while .gitignore lacks the hive's block."""
     attributes = files.read(hive.git_dir, "info/attributes") or b""
     if (wanted := "".join(f"{rule}\n" for rule in _ATTRIBUTES).encode()) not in attributes:
-        _write(os.path.join(hive.git_dir, "info/attributes"), attributes + b"\n" + wanted)
+        files.replace(os.path.join(hive.git_dir, "info/attributes"), attributes + b"\n" + wanted)
     joined = layout.BLOCK_BEGIN.encode() in (files.read(hive.root, ".gitignore") or b"")
     ignore = b"" if joined else "".join(f"{rule}\n" for rule in layout.IGNORE_WHILE_JOINING).encode()
     if files.read(hive.state_dir, "exclude") != ignore:
-        _write(hive.state_path("exclude"), ignore)
-
-
-def _write(path: str, data: bytes) -> None:
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    with open(path, "wb") as file:
-        file.write(data)
+        files.replace(hive.state_path("exclude"), ignore)
 
 
 def clear_locks(hive: Hive, timeout: float) -> None:
@@ -91,7 +87,9 @@ def read_refs(hive: Hive) -> Refs:
     if hive.config.get("extensions.objectFormat") not in ("", "sha1"):
         raise HiveError("this repo uses SHA-256, and the hive SHA-1. Move .git away and rerun site.yml.")
     form = "--format=%(refname) %(objectname) %(objecttype) %(HEAD)"
-    listing = hive.git.text("for-each-ref", form, history.MAIN, history.REMOTE_MAIN)
+    listing = hive.git.text(
+        "for-each-ref", form, history.MAIN, history.REMOTE_MAIN, f"refs/heads/{WITHHELD}-*"
+    )
     refs = {name: fields for name, *fields in map(str.split, listing.splitlines())}
     for name in {history.MAIN, history.REMOTE_MAIN} - refs.keys():
         if any(os.path.isfile(os.path.join(hive.git_dir, folder, name)) for folder in ("", "logs")):
@@ -102,7 +100,8 @@ def read_refs(hive: Hive) -> Refs:
         refs[name][0] if name in refs else None for name in (history.MAIN, history.REMOTE_MAIN)
     )
     on_main = "*" in refs.get(history.MAIN, ())
-    return Refs(main if on_main else hive.git.resolve("HEAD"), main, published, on_main)
+    withheld = [name.rpartition("/")[2] for name in refs if WITHHELD in name]
+    return Refs(main if on_main else hive.git.resolve("HEAD"), main, published, on_main, withheld)
 
 
 def _has_empty_object(git_dir: str) -> bool:

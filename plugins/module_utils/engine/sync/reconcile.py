@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..results import SyncReport
 from ..sessions import transcripts
 from ..store import layout, lines
 from ..store.files import Version
 from ..store.git import blob_id
 from ..store.history import Entry
 from ..store.hive import Hive
+from .features import FEATURES
+from .hooks import Rule
+from .report import SyncReport
 
 Side = Version | Entry | None
-# (base, ours, theirs) -> merged, or None for a clash. A missing base means that both sides added the file.
-Rule = Callable[[bytes | None, bytes, bytes], bytes | None]
 
 
 class Outcome(NamedTuple):
@@ -112,10 +112,10 @@ def rule_for(
     """None stands for an ordinary three-way merge. `joining` means that the histories are unrelated."""
     # Most syncs merge nothing, and start faster without these.
     from ..markdown import alignment, diary, sections, working_memory
-    from ..settings import rules
 
-    if path == layout.SETTINGS:
-        return rules.merge
+    for feature in FEATURES:
+        if rule := feature.merge_rule(path):
+            return rule
     if path == layout.WORKING:
         return _clash if regenerate else _two_way(working_memory.join) if joining else working_memory.merge
     if layout.is_diary(path):

@@ -10,11 +10,10 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..errors import EXIT_FAILED, EXIT_OFFLINE, GitError, HiveError
-from ..results import OFFLINE, REJECTED
+from ..errors import EXIT_FAILED, EXIT_OFFLINE, OFFLINE, REJECTED, GitError, HiveError
 from ..store import git_messages, history
 from ..store.hive import Hive
-from ..store.notes import Note
+from ..store.notes import KEEP, Note
 from . import watchdog
 
 CONNECTION_IDLE_SECONDS = 330  # just over the default cron interval
@@ -40,7 +39,7 @@ class _TimeoutFactors(NamedTuple):
     push: int = 1
 
 
-_TIMEOUTS = Note("patience", _TimeoutFactors())
+_TIMEOUTS = Note("patience", _TimeoutFactors(), KEEP)
 
 
 class RemoteError(HiveError):
@@ -186,7 +185,7 @@ class Remote:
         factors = _TIMEOUTS.read(self.hive)._asdict()
         if verb in factors:
             factors[verb] = min(2 * factors[verb], MOST_TIMEOUT_FACTOR) if stalled else 1
-            _TIMEOUTS.update(self.hive, _TimeoutFactors(**factors))
+            _TIMEOUTS.write(self.hive, _TimeoutFactors(**factors))
 
     def _connection_age(self) -> float:
         with suppress(FileNotFoundError):

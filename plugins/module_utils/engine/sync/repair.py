@@ -13,7 +13,7 @@ from ..errors import HiveError
 from ..store import files, history, locks
 from ..store.git import CHUNK, Git
 from ..store.hive import Hive
-from ..store.notes import Note
+from ..store.notes import KEEP, Note
 from .remote import Remote, RemoteError
 from .tree import ADVANCE
 from .unpushed import CHECKED
@@ -30,7 +30,7 @@ class _Config(NamedTuple):
     text: str = ""
 
 
-_CONFIG = Note("config", _Config())
+_CONFIG = Note("config", _Config(), KEEP)
 
 
 def repair_node(hive: Hive, remote: Remote) -> None:
@@ -154,7 +154,7 @@ def _inflates(path: Path) -> bool:
 
 def back_up_config(hive: Hive) -> None:
     """Keep a copy of .git/config: neither the tree nor the remote can rebuild it. Needs the sync lock."""
-    _CONFIG.update(hive, _Config(os.fsdecode(files.read(hive.git_dir, "config") or b"")))
+    _CONFIG.write(hive, _Config(os.fsdecode(files.read(hive.git_dir, "config") or b"")))
 
 
 def restore_config(hive: Hive) -> bool:
@@ -164,9 +164,9 @@ def restore_config(hive: Hive) -> bool:
     if spare in (b"", found) or Git(hive.git_dir).succeeds("config", "--file=config", _IN_EVERY_CONFIG):
         return False
     for name, data in ((DAMAGED_CONFIG, found), ("config", spare)):
-        with open(scratch := hive.state_path(f"config.{os.getpid()}"), "wb") as file:
-            file.write(data)
-        os.replace(scratch, os.path.join(hive.git_dir, name))
+        files.replace(
+            os.path.join(hive.git_dir, name), data, scratch=hive.state_path(f"config.{os.getpid()}")
+        )
     return True
 
 

@@ -9,22 +9,23 @@ from functools import partial
 from typing import NamedTuple
 
 from .. import __version__
-from ..errors import GitError, HiveError, describe
-from ..results import FAILED, REJECTED, SYNCED, SyncReport, SyncResult
+from ..errors import FAILED, REJECTED, SYNCED, GitError, HiveError, describe
+from ..results import SyncResult
 from ..secrets.scanner import Secrets
-from ..settings import hooks
-from ..store import files, fleet, git_messages, history, layout, notes
+from ..store import files, fleet, git_messages, history, layout, notes, notices
 from ..store.files import Version
 from ..store.history import STARTER, Entry
 from ..store.hive import Hive
 from ..store.locks import sync_lock
-from . import preflight, repair
+from . import health, preflight, repair
 from .exchange import exchange
+from .features import FEATURES
 from .merge import merge
 from .remote import Remote, RemoteError
+from .report import HELD_KINDS, SyncReport
 from .snapshot import snapshot
 from .tree import Rewrite, Tree
-from .unpushed import check_unpushed, mark_checked
+from .unpushed import check_unpushed, mark_checked, name_withheld
 
 GIT_LOCK_SECONDS = 5
 LEAST_SILENCE = 5
@@ -43,6 +44,7 @@ class Request(NamedTuple):
     from_mirror: bool = False
     record_engine: bool = True  # false where this code is not the node's installed command
     wait: bool = True  # for the check of extensions that arrived; otherwise it runs in the background
+    quiet: bool = False  # nobody reads the result, so new notices stay unsaid
 
 
 ORDINARY = Request()
@@ -50,25 +52,34 @@ ORDINARY = Request()
 
 def sync(hive: Hive, request: Request = ORDINARY) -> SyncResult:
     """Commit, exchange with the remote, update the tree. An unreachable or refusing remote is an outcome."""
-    report = SyncReport()
-    try:
-        head, outcome, detail = _locked(hive, request, report)
-    except Exception as error:
-        notes.SYNC.record(hive, FAILED, describe(error), good=False)
-        raise
+    report = SyncReport(hive)
+    head, outcome, detail = _recorded(hive, request, report)
     if request.mirror and head and hive.config.mirror:
         from .mirror import update_mirror
 
-        report.warnings += filter(None, [update_mirror(hive, head)])
-    report.warnings += hooks.after_sync(hive, wait=request.wait)
-    return report.result(outcome, detail)
+        update_mirror(hive, head)
+    for feature in FEATURES:
+        feature.after_sync(hive, wait=request.wait)
+    if outcome == SYNCED and request.record_engine and fleet.outdated_records(hive, health.published(hive)):
+        _, outcome, detail = _recorded(
+            hive, Request(timeout=request.timeout), report
+        )  # trouble began or ended
+    return report.result(outcome, detail, health.news(hive, health.current(hive), saying=not request.quiet))
+
+
+def _recorded(hive: Hive, request: Request, report: SyncReport) -> tuple[str | None, str, str]:
+    try:
+        return _locked(hive, request, report)
+    except Exception as error:
+        notes.SYNC.record(hive, FAILED, describe(error), good=False)
+        raise
 
 
 def _locked(hive: Hive, request: Request, report: SyncReport) -> tuple[str | None, str, str]:
     """HEAD afterwards, the outcome, and its cause."""
     if repair.restore_config(hive):
-        report.warnings.append(
-            f"put back the last .git/config that worked. See .git/{repair.DAMAGED_CONFIG}."
+        report.tell(
+            "repaired", f"Sync put back the last .git/config that worked. See .git/{repair.DAMAGED_CONFIG}."
         )
     silence, started = request.timeout or hive.config.timeout, time.monotonic()
     with sync_lock(hive, request.timeout or 3 * silence):
@@ -79,8 +90,8 @@ def _locked(hive: Hive, request: Request, report: SyncReport) -> tuple[str | Non
             outcome, detail = SYNCED, ""
         except RemoteError as error:
             head, outcome, detail = hive.git.resolve("HEAD"), error.outcome, str(error)
-        held = [held._asdict() for held in report.held.values()]
-        notes.SYNC.record(hive, outcome, detail, good=outcome == SYNCED, held=held)
+        notices.stand(hive, HELD_KINDS, sorted(report.held.values()))
+        notes.SYNC.record(hive, outcome, detail, good=outcome == SYNCED)
     return head, outcome, detail
 
 
@@ -102,7 +113,7 @@ class _Run:
             if path := repair.local_remote(self.hive):
                 repair.repair_remote(path)
             repair.repair_node(self.hive, self.remote)
-            self.report.warnings.append(f"repaired .git after this: {error}")
+            self.report.tell("repaired", f"Sync repaired .git after this: {error}")
         except RemoteError as error:
             if error.outcome != REJECTED or not (path := repair.local_remote(self.hive)):
                 raise
@@ -123,7 +134,8 @@ class _Run:
                 take_in_mirror(tree, self.remote.timeout)
             exchange(tree, self.remote, published)
             self._add_own_files(tree)
-            self.report.warnings += hooks.share_settings(hive, secrets, partial(self._publish_settings, tree))
+            for feature in FEATURES:
+                feature.share(hive, secrets, partial(self._publish, tree))
         finally:
             mark_checked(tree, secrets)
         tree.collect_late_writes()
@@ -136,7 +148,7 @@ class _Run:
         preflight.write_rules(hive)
         refs = preflight.read_refs(hive)
         tree = Tree(hive, refs.head, self.report)
-        tree.before_update = partial(hooks.before_update, hive)
+        name_withheld(hive, refs.withheld)
         try:
             preflight.clear_locks(hive, min(GIT_LOCK_SECONDS, self.remote.timeout))
             if kind := preflight.unfinished(hive):
@@ -192,13 +204,16 @@ class _Run:
         self._add(tree, missing, f"{STARTER} {', '.join(missing)}")
         if self.request.record_engine:
             subject = f"engine: {hive.config.node} runs pi-hive {__version__}"
-            self._add(tree, fleet.outdated_records(hive), subject)
+            notices.stand(hive, HELD_KINDS, sorted(self.report.held.values()))
+            trouble = health.published(hive)
+            subject += f", and needs a person ({', '.join(trouble)})" if trouble else ""
+            self._add(tree, fleet.outdated_records(hive, trouble), subject)
         if tree.head != published:
             exchange(tree, self.remote, published)
 
-    def _publish_settings(self, tree: Tree, content: bytes, subject: str) -> None:
+    def _publish(self, tree: Tree, contents: Mapping[str, bytes], subject: str) -> None:
         published = tree.head
-        self._add(tree, {layout.SETTINGS: content}, subject)
+        self._add(tree, contents, subject)
         exchange(tree, self.remote, published)
 
     def _add(self, tree: Tree, contents: Mapping[str, bytes], subject: str) -> None:

@@ -69,9 +69,10 @@ class Swaps:
             if new:
                 chunks = [new.data] if isinstance(new, Version) else self._hive.blobs.chunks(new.blob)
                 _stage(slot + ".new", new.mode, chunks, path, target)
-            notes.write_file(slot + ".json", record)
+            self._note(slot).write(self._hive, record)
             if new:
-                _put(slot, record, target)
+                if carried := _put(slot, record, target):
+                    self._note(slot).write(self._hive, carried)
             else:
                 os.rename(target, slot + ".old")
                 if not layout.is_transcript(path):  # a running pi expects its folder to stay
@@ -94,11 +95,14 @@ class Swaps:
             found = files.summary(self._folder, name)
             if found and found.blob != record.blob and (now := files.version(self._folder, name)):
                 yield LateWrite(record.path, self._base(record, now), now)
-                notes.write_file(
-                    slot + ".json", record._replace(time=time.time()).having(files.summarise(now))
+                self._note(slot).write(
+                    self._hive, record._replace(time=time.time()).having(files.summarise(now))
                 )
             elif quiet or not found:
                 _discard(slot)
+
+    def _note(self, slot: str) -> notes.Note[_Swap]:
+        return notes.Note(f"swaps/{os.path.basename(slot)}", _Swap(), notes.KEEP)
 
     def _base(self, record: _Swap, now: Version) -> Version | None:
         if blob_id(start := now.data[: record.size]) == record.blob:
@@ -110,7 +114,7 @@ class Swaps:
     def _finished(self) -> Iterator[tuple[str, _Swap]]:
         for name in sorted({name.partition(".")[0] for name in os.listdir(self._folder)}):
             slot = os.path.join(self._folder, name)
-            record = notes.read_file(slot + ".json", _Swap())
+            record = self._note(slot).read(self._hive)
             if record.path and _was_done(slot, os.path.join(self._hive.root, record.path)):
                 with suppress(FileNotFoundError):
                     os.unlink(slot + ".new")
@@ -141,7 +145,8 @@ def _stage(staged: str, mode: str, chunks: Iterable[bytes], path: str, target: s
         os.utime(staged, (time.time(), min(written, time.time())))
 
 
-def _put(slot: str, record: _Swap, target: str) -> None:
+def _put(slot: str, record: _Swap, target: str) -> _Swap | None:
+    """Returns the new record, if it carried fresh appends over."""
     os.makedirs(os.path.dirname(target), exist_ok=True)
     if os.path.isdir(target) and not os.path.islink(target):
         for folder, _, _ in os.walk(target, topdown=False):
@@ -149,22 +154,23 @@ def _put(slot: str, record: _Swap, target: str) -> None:
     with suppress(FileExistsError):
         os.link(slot + ".new", target, follow_symlinks=False)  # unlike a rename, it overwrites nothing
         os.unlink(slot + ".new")
-        return
+        return None
     displace, path = _displacer(slot, target), record.path
     grows = layout.is_transcript(path) or (layout.is_memory(path) and path != layout.WORKING)
     if not (record.blob and grows) or os.path.islink(target) or os.path.islink(slot + ".new"):
         displace()
-        return
+        return None
     # Carrying fresh appends over at the last moment keeps them ahead of those that follow the swap.
     with open(target, "rb") as old, open(slot + ".new", "ab") as new:
         tail = old.read() if files.hash_start(old, record.size) == record.blob else b""
         new.write(tail)
         new.flush()
         displace()
-        if tail:
-            old.seek(0)
-            size = record.size + len(tail)
-            notes.write_file(slot + ".json", record._replace(size=size, blob=files.hash_start(old, size)))
+        if not tail:
+            return None
+        old.seek(0)
+        size = record.size + len(tail)
+        return record._replace(size=size, blob=files.hash_start(old, size))
 
 
 def _displacer(slot: str, target: str) -> Callable[[], None]:

@@ -82,7 +82,9 @@ def _repo_files(hive: Hive, folder: str) -> set[str]:
     """What a nested repo does not ignore. Listed through our own .git, so that its config never runs."""
     top = os.path.join(hive.root, folder)
     exclude = os.path.join(top, ".git", "info", "exclude")
-    options = ["--exclude-per-directory=.gitignore"] + [f"--exclude-from={exclude}"] * os.path.isfile(exclude)
+    options = ["--exclude-per-directory=.gitignore"]
+    if os.path.isfile(exclude):
+        options.append(f"--exclude-from={exclude}")
     env = {"GIT_WORK_TREE": top, "GIT_INDEX_FILE": hive.state_path("no-index")}
     listed = {
         f"{folder}/{path}" for path in unpack(hive.git.run("ls-files", "-z", "--others", *options, env=env))

@@ -8,12 +8,13 @@ from .. import progress
 from ..secrets import masking
 from ..secrets.scanner import Found, Secrets
 from ..sessions import transcripts
-from ..store import files, history, layout, notes
+from ..store import files, history, layout, notices
 from ..store.files import Version
 from ..store.history import Entry
-from . import accidents, guard, open_files, outgoing, stay_home
+from . import accidents, guard, health, open_files, outgoing, stay_home
 from .preflight import merge_by_hand
 from .reconcile import loader, read_version, write_version
+from .report import PUT_BACK
 from .scan import Scan, scan
 from .tree import PATH_ERRORS, Tree, reason_to_hold
 
@@ -38,13 +39,12 @@ def snapshot(
         history.stage(git, changes)  # also drops stale stat data, which makes an unchanged file look changed
     changed = [path for path, new in changes.items() if not new or new != found.changed[path]]
     if changed or (allow_deletes and guard.unpushed(tree, git.resolve(history.REMOTE_MAIN))):
-        masker = masking.Masker(tree.hive, secrets)
-        subject = (message or _subject(tree, changed)).encode(errors="replace")
-        words = masker.mask("a commit message", subject).decode()
-        tree.report.warnings += masker.warnings
+        words = masking.mask(tree.hive, secrets, "a commit message", message or _subject(tree, changed))
         words += f"\n\n{guard.ALLOWED}" if allow_deletes or tree.deliberate else ""
         tree.move_head(history.commit(git, git.text("write-tree"), [tree.head], words))
         tree.report.committed = True
+        if allow_deletes:
+            notices.stand(tree.hive, [PUT_BACK])
     tree.deliberate.clear()
 
 
@@ -75,7 +75,7 @@ def _scan(tree: Tree, untrack: Collection[str]) -> Scan:
         tree.report.hold(path, reason, harmless=True)
     for path, reason in found.unreachable.items():
         tree.report.hold(path, reason)
-    stay_home.name_oversize(hive, tree.report, (item.path for item in notes.held(hive) if item.harmless))
+    stay_home.name_oversize(hive, tree.report, (item.path for item in health.held(hive) if item.harmless))
     around = {folder for path in tree.parked for folder in layout.parents(path)}
     found.changed = {
         path: old
@@ -104,14 +104,17 @@ def _take(tree: Tree, path: str, old: Entry | None, secrets: Secrets) -> Entry |
     if not seen:
         return None
     if reason := layout.refusal(path, seen.mode):
-        tree.report.hold(path, reason, harmless=layout.is_local(path))
+        if stay_home.leads_outside(hive, path, seen) and not layout.is_local(path):
+            tree.report.hold_link(path, reason)
+        else:
+            tree.report.hold(path, reason, harmless=layout.is_local(path))
         return None
     data, earlier, is_file = seen.data, [loader(hive, old)] if old else [], seen.mode != layout.LINK
     found: list[Found] = []
     if is_file:
         data, found = outgoing.mended(path, _with_header(tree, path, old, data), secrets, earlier)
     if data != seen.data:
-        tree.report.warnings += masking.record(hive, path, found)  # first, so that a kill cannot hide it
+        masking.record(hive, path, found)  # first, so that a kill cannot hide it
         tree.swaps.replace(path, seen, Version(seen.mode, data))
     if layout.is_transcript(path) and data and not data.endswith(b"\n"):
         tree.report.hold(path, "its last line is unfinished; the whole lines travel", harmless=True)
@@ -131,7 +134,7 @@ def _with_header(tree: Tree, path: str, old: Entry | None, data: bytes) -> bytes
         last = next(history.changes_by_commit(tree.hive.git, "-1", tree.head, paths=[path]), {})
         old = last[path].old if path in last else None
     before = read_version(tree.hive, old)
-    if not before or not transcripts.has_header(before.data):
+    if not before or not transcripts.header(before.data):
         return data
     return transcripts.merge(before.data, data, before.data) or data
 

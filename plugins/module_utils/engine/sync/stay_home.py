@@ -8,18 +8,23 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from ..results import SyncReport, some
 from ..store import files, layout
 from ..store.files import Version
 from ..store.git import pack, unpack
 from ..store.history import Entry
 from ..store.hive import Hive
+from ..store.notices import some
+from .report import SyncReport
 
 _EXCLUDE = "info/exclude"
 
 
 class OwnLinkError(OSError):
     """The path keeps this node's link. That is no fault."""
+
+
+class DanglingLinkError(OSError):
+    """The link would lead to a place that this node lacks."""
 
 
 @contextmanager
@@ -49,10 +54,8 @@ def keeping_ignored(hive: Hive, changed: Iterable[str], report: SyncReport) -> I
     ]
     _write_exclude(hive, [*before, *(rules[path] for path in kept)])
     if kept:
-        report.warnings.append(
-            f"the rule that ignored {some(kept, 10)} changed on another node. What was ignored stays; "
-            f"to share it, take it out of .git/{_EXCLUDE}."
-        )
+        problem = f"The rule that ignored {some(kept, 10)} changed on another node. What was ignored stays"
+        report.tell("ignored", f"{problem}; to share it, take it out of .git/{_EXCLUDE}.")
 
 
 def check_link(hive: Hive, path: str, found: Entry | None, new: Entry | None, *, parked: bool) -> None:
@@ -66,8 +69,7 @@ def check_link(hive: Hive, path: str, found: Entry | None, new: Entry | None, *,
     if new and new.mode == layout.LINK and not path.startswith(("projects/", layout.CONFLICTS + "/")):
         link = Version(new.mode, hive.blobs.read(new.blob))
         if leads_outside(hive, path, link) and not os.path.exists(target := _target(hive, path, link)):
-            remedy = "create that, or make a link of your own in this place"
-            raise OSError(errno.ENOENT, f"it is a link to {target}, which this node lacks; {remedy}")
+            raise DanglingLinkError(errno.ENOENT, f"it is a link to {target}, which this node lacks")
 
 
 def leads_outside(hive: Hive, path: str, link: Version | None) -> bool:
@@ -103,6 +105,4 @@ def _literal_rule(path: str) -> str:
 
 
 def _write_exclude(hive: Hive, rules: list[str]) -> None:
-    with open(scratch := hive.state_path("exclude.new"), "wb") as file:
-        file.write(os.fsencode("".join(f"{rule}\n" for rule in rules)))
-    os.replace(scratch, os.path.join(hive.git_dir, _EXCLUDE))
+    files.replace(os.path.join(hive.git_dir, _EXCLUDE), os.fsencode("".join(f"{rule}\n" for rule in rules)))

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import subprocess
 import time
-from datetime import datetime
 from typing import NamedTuple
+
+from ..store import dates
 
 # The command answers in milliseconds, but spends 2 s retrying when tailscaled is down.
 TIMEOUT = 1.0
@@ -78,11 +79,5 @@ def parse(output: bytes) -> State:
         backend=status.get("BackendState", ""),
         name=own.get("DNSName", "").removesuffix("."),
         ip=addresses[0],
-        key_expiry=_seconds(expiry) if expiry else None,
+        key_expiry=dates.seconds(expiry) if expiry else None,
     )
-
-
-def _seconds(stamp: str) -> float:
-    # Python 3.10 reads neither Go's nanoseconds nor its Z.
-    zone = stamp[19:].lstrip(".0123456789").replace("Z", "+00:00")
-    return datetime.fromisoformat(stamp[:19] + zone).timestamp()

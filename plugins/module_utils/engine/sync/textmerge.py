@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ..store import history, layout, lines
 from ..store.git import blob_id
 from ..store.hive import Hive
-from ..store.notes import Note
+from ..store.notes import DROP, Note
 
 RESOLUTION = "Resolution"  # trailer: the blob ids of base, ours, theirs and the result
 CLASH = "Clash"  # trailer beside it: the clash's id. Format 1 has none.
@@ -30,7 +30,7 @@ class _Resolutions(NamedTuple):
     known: dict[str, str]
 
 
-_RESOLUTIONS = Note("resolutions", _Resolutions("", {}))
+_RESOLUTIONS = Note("resolutions", _Resolutions("", {}), DROP)
 
 
 def merge(hive: Hive, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
@@ -62,7 +62,7 @@ def read_resolutions(hive: Hive, most: int = -1) -> dict[str, str]:
     """Bring the note up to date from at most `most` new commits. The caller holds the sync lock."""
     note = _RESOLUTIONS.read(hive)
     form = f"--format=%H%x00%(trailers:key={RESOLUTION},key={CLASH},valueonly,separator=%x00)"
-    tips = (history.REMOTE_MAIN, "HEAD", *[f"^{note.tip}"] * bool(note.tip))
+    tips = (history.REMOTE_MAIN, "HEAD", *([f"^{note.tip}"] if note.tip else []))
     listing = hive.git.text("log", form, f"--max-count={most}", "--ignore-missing", *tips, "--")
     rows = [[*row.split("\0"), ""][:3] for row in listing.splitlines()]
     known = dict(note.known)
@@ -70,7 +70,7 @@ def read_resolutions(hive: Hive, most: int = -1) -> dict[str, str]:
     for blobs in reversed(unread[:MOST_WITHOUT_ID]):
         known[_learn_from(hive, blobs) or blobs] = blobs
     known.update({clash: blobs for _, blobs, clash in reversed(rows) if clash})
-    _RESOLUTIONS.update(hive, _Resolutions(rows[0][0] if rows and len(rows) != most else note.tip, known))
+    _RESOLUTIONS.write(hive, _Resolutions(rows[0][0] if rows and len(rows) != most else note.tip, known))
     return known
 
 

@@ -13,15 +13,17 @@ from typing import NamedTuple
 
 from .. import progress
 from ..errors import HiveError, KilledError
-from ..results import Held, SyncReport, some
 from ..store import files, history, layout
 from ..store.files import Version
 from ..store.git import blob_id, pack, unpack
 from ..store.history import Change, Entry
 from ..store.hive import Hive
-from ..store.notes import Note
+from ..store.notes import REWRITE, Note
+from ..store.notices import Notice, some
 from . import accidents, open_files, stay_home
+from .features import FEATURES
 from .reconcile import read_version, reconcile
+from .report import SyncReport
 from .safe_replace import Swaps
 
 Rewrite = Callable[[str, Callable[[bytes | None], bytes | None]], None]
@@ -40,7 +42,7 @@ def reason_to_hold(error: Exception) -> str:
     return error.strerror or str(error)
 
 
-def refuse_held(held: Iterable[Held], paths: Container[str]) -> None:
+def refuse_held(held: Iterable[Notice], paths: Container[str]) -> None:
     for item in held:
         if item.path in paths:
             raise HiveError(f"{item.path} has changes that are held back and would be lost. Move it first.")
@@ -59,8 +61,10 @@ class _Parked(NamedTuple):
     paths: Mapping[str, Sequence[str] | None]
 
 
-ADVANCE = Note("advance", _Advance())
-_PARKED = Note("parked", _Parked({"": None}))  # no path is empty, so this tells a lost note from an empty one
+ADVANCE = Note("advance", _Advance(), REWRITE)
+_PARKED = Note(
+    "parked", _Parked({"": None}), REWRITE
+)  # no path is empty, so this tells a lost note from an empty one
 
 
 def park(hive: Hive, paths: Mapping[str, Entry | None]) -> None:
@@ -74,7 +78,6 @@ class Tree:
         self.swaps = Swaps(hive)
         self.deliberate: set[str] = set()  # precious files that a command has wiped at the user's word
         self.parked = self._read_parked()
-        self.before_update: Callable[[Collection[str]], None] = lambda paths: None
 
     def rebuild_index(self) -> None:
         """Only the index tells a deleted file from one that a sparse checkout hides, so both return."""
@@ -84,7 +87,9 @@ class Tree:
         self.parked = self._read_parked()
         self.hive.git.run("read-tree", self.head or history.EMPTY_TREE)
         if missing:
-            self.report.warnings.append(f"put back {some(missing, 10)}, missing when git's index was lost.")
+            self.report.tell(
+                "repaired", f"Sync put back {some(missing, 10)}, missing when git's index was lost."
+            )
 
     def resume(self) -> None:
         """Finish what an earlier run left undone."""
@@ -105,7 +110,7 @@ class Tree:
         work = {**changes, **{path: Change(base, wanted.get(path)) for path, base in self.parked.items()}}
         step = f"{self.head}..{target}" if changes else ""
         done = self.swaps.done(step) if step else set()
-        self.before_update(work)
+        self._before_update(work)
         ADVANCE.write(self.hive, _Advance(self.head or "", target))
         # Deletions first: they may free a name that a folder needs.
         paths = sorted(work, key=lambda path: bool(work[path].new))
@@ -154,10 +159,14 @@ class Tree:
     def put(self, versions: Mapping[str, Version | None]) -> None:
         """Overwrite files whose content is committed. None deletes."""
         refuse_held(self.report.held.values(), versions)
-        self.before_update(versions)
+        self._before_update(versions)
         for path, version in versions.items():
             open_files.check_unused(self.hive.root, path)
             self._settle_deliberately(path, files.version(self.hive.root, path), version)
+
+    def _before_update(self, paths: Collection[str]) -> None:
+        for feature in FEATURES:
+            feature.before_update(self.hive, paths)
 
     def _settle_deliberately(self, path: str, seen: Version | None, new: Version | None) -> None:
         if seen and new and accidents.is_wiped(path, seen.data, new.data):
@@ -171,6 +180,9 @@ class Tree:
         except stay_home.OwnLinkError as error:
             self.report.hold(path, reason_to_hold(error), harmless=True)
             self.parked[path] = None
+        except stay_home.DanglingLinkError as error:
+            self.report.hold_link(path, reason_to_hold(error))
+            self.parked[path] = change.old
         except PATH_ERRORS as error:
             self.report.hold(path, f"it could not be updated: {reason_to_hold(error)}")
             self.parked[path] = change.old

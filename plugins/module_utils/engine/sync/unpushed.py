@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..secrets import credentials
 from ..secrets.scanner import Secrets
-from ..store import files, history, layout
+from ..store import files, history, layout, notices
 from ..store.git import blob_id
 from ..store.history import Entry
 from ..store.hive import Hive
 from ..store.lines import Loader
-from ..store.notes import Note
+from ..store.notes import REWRITE, Note
+from ..store.notices import URGENT, Notice
 from . import guard, outgoing
+from .preflight import WITHHELD
 from .reconcile import loader, read_version
 from .tree import PATH_ERRORS, Tree, reason_to_hold
 
@@ -24,11 +27,11 @@ class _Checked(NamedTuple):
     secrets: str = ""
 
 
-CHECKED = Note("vetted", _Checked())
+CHECKED = Note("vetted", _Checked(), REWRITE)
 
 
 def mark_checked(tree: Tree, secrets: Secrets) -> None:
-    CHECKED.update(tree.hive, _Checked(tree.head or "", _digest(secrets)))
+    CHECKED.write(tree.hive, _Checked(tree.head or "", _digest(secrets)))
 
 
 def check_unpushed(tree: Tree, published: str | None, *, allow_deletes: bool) -> tuple[Secrets, set[str]]:
@@ -92,7 +95,7 @@ def _is_cut_short(hive: Hive, revisions: tuple[str, ...]) -> bool:
 
 def _withhold(tree: Tree, head: str, published: str | None, problem: str) -> None:
     """Move the unpushed commits to a local branch. The files stay, for the snapshot to judge one by one."""
-    git, branch = tree.hive.git, f"withheld-{head[:8]}"
+    git, branch = tree.hive.git, f"{WITHHELD}-{head[:8]}"
     git.run("update-ref", f"refs/heads/{branch}", head)
     if base := history.merge_base(git, head, published):
         tree.move_head(base)
@@ -100,10 +103,22 @@ def _withhold(tree: Tree, head: str, published: str | None, problem: str) -> Non
         git.run("update-ref", "-d", history.MAIN, head)
         git.run("reflog", "expire", "--expire=all", "HEAD", ok=range(256))
         tree.head = None
-    tree.report.warnings.append(
-        f"unpushed commits stay here, on the branch {branch} ({problem.partition(';')[0]}). "
-        "The files as they are now sync as usual."
+    reason = problem.partition(";")[0]
+    notices.stand(tree.hive, [WITHHELD], [*notices.stored(tree.hive, [WITHHELD]), _withheld(branch, reason)])
+
+
+def name_withheld(hive: Hive, branches: Iterable[str]) -> None:
+    """The notice of such a branch stands for as long as the branch does."""
+    known = {each.path: each for each in notices.stored(hive, [WITHHELD])}
+    notices.stand(
+        hive, [WITHHELD], [known.get(name) or _withheld(name, "they may not leave") for name in branches]
     )
+
+
+def _withheld(branch: str, reason: str) -> Notice:
+    problem = f"Unpushed commits stay here, on the branch {branch} ({reason}). The files sync as usual."
+    remedy = f"When you no longer need their history, run `git branch -D {branch}` and `pi-hive sync`."
+    return Notice(WITHHELD, problem, remedy, URGENT, branch, reason)
 
 
 def _digest(secrets: Secrets) -> str:

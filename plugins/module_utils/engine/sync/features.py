@@ -1,0 +1,11 @@
+"""The features that take part in a sync, in the order in which they are called.
+
+This is the engine's only import that points up.
+"""
+
+from ..extensions.hooks import ExtensionHooks
+from ..forget.hooks import ForgetHooks
+from ..settings.hooks import SettingsHooks
+from .hooks import Hooks
+
+FEATURES: tuple[Hooks, ...] = (ForgetHooks(), SettingsHooks(), ExtensionHooks())
