@@ -1,5 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.cache/pi/bin:$(PATH)
+# Tests start the engine thousands of times, and each start would compile it anew.
+unexport PYTHONDONTWRITEBYTECODE
 export MOLECULE_GLOB := molecule/*/molecule.yml
 SCENARIOS ?= default tailnet wsl
 NOT_ENGINE := $(addprefix --ignore=tests/,install pi pi_install provision upgrade)
@@ -32,7 +34,7 @@ lint: lint-python
 lint-python: .venv/.tests
 	ruff check .
 	ruff format --check .
-	lint-imports --no-cache
+	lint-imports --no-cache --no-logo
 	mypy
 	mypy molecule/shared/hosts.py benchmarks
 

@@ -1,4 +1,4 @@
-"""Time the real pi from launch to its first model request, against the last release. `make bench` runs this."""
+"""The real pi from launch to its first model request, against the last release. `make bench` runs this."""
 
 from __future__ import annotations
 

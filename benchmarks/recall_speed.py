@@ -9,9 +9,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks import release
 from benchmarks.corpus import RARE_WORD, Corpus
 from benchmarks.timing import COMPARED, Work, compare, install, row, table, verdict
+from tests.support import releases
 
 ROUNDS = 7
 
@@ -33,7 +33,7 @@ def against_grep(program: Path, root: Path, corpus: Corpus) -> None:
 
 def building(program: Path, folder: Path, corpus: Corpus) -> None:
     """The better of two builds by each engine, on a fifth of the large hive."""
-    install(released := folder / "released", release.check_out(folder / "release") / release.ENGINE)
+    install(released := folder / "released", releases.check_out(folder / "release") / releases.ENGINE)
     root = hive(folder / "new", corpus, 2000)
     copy = shutil.copytree(root, folder / "old")
     works = (recall(program, root, RARE_WORD, afresh=True), recall(released, copy, RARE_WORD, afresh=True))

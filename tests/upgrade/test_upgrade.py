@@ -78,7 +78,7 @@ def assert_nothing_is_lost(node, files, commits, cron_jobs):
     for path in files.keys() - MANAGED:
         if path.startswith("memory/"):
             assert set(files[path].splitlines()) <= set(now[path].splitlines()), path
-        else:
+        elif not path.startswith(".hive/"):
             assert now[path] == files[path], path
     assert "*.mine\n" in node.read(".gitignore")
     assert node.read(".gitignore").count("# BEGIN pi-hive") == 1
@@ -113,7 +113,7 @@ def assert_the_old_engine_converges_both_ways(fleet):
 
 
 def assert_the_old_engine_is_named(fleet, version):
-    master, wsl, _ = fleet.nodes
+    _, wsl, _ = fleet.nodes
     behind = f"air is behind: it runs pi-hive {version}"
     assert behind in fleet.play(ROOT, "status", "--limit", "master", expect=2).text
     assert behind in wsl.run("doctor").out

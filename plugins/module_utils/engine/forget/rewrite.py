@@ -8,62 +8,19 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from .. import progress
 from ..store import files, history, layout
-from ..store.git import Git, blob_id, failure, unpack
-from ..store.history import Entry
+from ..store.git import Git, blob_id, failure
+from ..store.history import Commit, Entry
 from ..store.hive import Hive
 from .forgotten import Forgotten
 
 _BRANCH = b"refs/pi-hive/rewriting"  # fast-import needs a name. The ref is never written.
-_SUBMODULE = "160000"
 _OBJECT_ID = re.compile(rb"\b[0-9a-f]{40}\b")
 _PERSON = re.compile(rb"^(author|committer) ([^<\n]*)<([^>\n]*)>(.*)$", re.MULTILINE)
-
-
-class Commit(NamedTuple):
-    """`changes` are against the first parent. None deletes."""
-
-    id: str
-    parents: list[str]
-    changes: dict[str, Entry | None]
-
-
-def commits(git: Git, tips: Iterable[str], known: Iterable[str] = ()) -> list[Commit]:
-    """The history of `tips` without that of `known`, parents first."""
-    wanted = "".join([*(f"{tip}\n" for tip in tips), *(f"^{tip}\n" for tip in known)]).encode()
-    options = ("--topo-order", "--reverse", "--parents", "--ignore-missing", "--stdin")
-    rows = [row.split() for row in git.text("rev-list", *options, stdin=wanted).splitlines()]
-    found = {row[0]: Commit(row[0], row[1:], {}) for row in rows}
-    pairs = "".join(" ".join(row[:2]) + "\n" for row in rows).encode()
-    output = (
-        git.run("diff-tree", "--stdin", "-r", "-z", "--root", "--no-renames", stdin=pairs) if rows else b""
-    )
-    fields, changes = iter(unpack(output)), {}
-    for field in fields:
-        if field.startswith(":"):
-            _, mode, _, blob, _ = field.split()
-            changes[next(fields)] = history.entry(mode, blob)
-        else:
-            changes = found[field].changes
-    return list(found.values())
-
-
-def versions(found: Iterable[Commit]) -> list[tuple[str, str]]:
-    """Each path and blob that these commits brought in, oldest first."""
-    entries = ((path, new) for commit in found for path, new in commit.changes.items())
-    return list(dict.fromkeys((path, new.blob) for path, new in entries if new and new.mode != _SUBMODULE))
-
-
-def by_path(found: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    blobs: dict[str, list[str]] = {}
-    for path, blob in found:
-        blobs.setdefault(path, []).append(blob)
-    return blobs
 
 
 def memory_files(hive: Hive) -> Iterator[bytes]:
@@ -131,16 +88,18 @@ class Rewriter:
         return new
 
     def _commits(self, tips: Sequence[str]) -> list[Commit]:
-        return [each for each in commits(self.hive.git, tips, self._done) if each.id not in self.replaced]
+        return [
+            each for each in history.commits(self.hive.git, tips, self._done) if each.id not in self.replaced
+        ]
 
     def _changed_versions(self, found: list[Commit]) -> Iterator[tuple[str, str, bytes | None]]:
         """Path by path, so that git can store each version as a delta of the one before."""
-        every, read, sessions = versions(found), self.hive.blobs.read, self.forgotten.sessions
+        every, read, sessions = history.versions(found), self.hive.blobs.read, self.forgotten.sessions
         fresh = [each for each in every if each not in self._unchanged and each not in self._written]
         if sessions:
             sources = ((path, read(blob)) for path, blob in fresh if sessions.is_source(path))
             self.forgotten.learn(sources, memory_files(self.hive))
-        blobs = by_path(fresh)
+        blobs = history.by_path(fresh)
         for path in progress.counting("Reading history", sorted(blobs)):
             passed = b""
             for blob in blobs[path]:

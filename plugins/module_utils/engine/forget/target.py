@@ -16,7 +16,6 @@ from ..sessions.transcripts import SHORTEST_ID, fitting
 from ..store import files, fleet, history, layout
 from ..store.hive import Hive
 from ..store.notices import some
-from . import rewrite
 from .forgettings import Forgettings
 from .forgotten import MARKER, Forgotten
 
@@ -102,7 +101,7 @@ def session_named(hive: Hive, wanted: str) -> Target:
     if name in earlier.ids.found_in(name):
         return Target(wanted)
     current = {path: catalogue.header(hive, path).session for path in catalogue.paths(hive)}
-    past = (path for path, _ in rewrite.versions(rewrite.commits(hive.git, ["HEAD", history.REMOTE_MAIN])))
+    past = (path for path, _ in history.versions(history.commits(hive.git, ["HEAD", history.REMOTE_MAIN])))
     deleted = {
         transcripts.session_id(path) for path in past if layout.is_transcript(path) and path not in current
     }

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .. import progress
-from ..forget import rewrite
+from ..store import history
 from ..store.hive import Hive
 from . import credentials
 
@@ -34,7 +34,7 @@ def leaks(hive: Hive) -> list[Leak]:
 def _texts(hive: Hive) -> Iterator[tuple[str, bytes]]:
     tips = hive.git.text("for-each-ref", "--format=%(objectname)").split()
     yield "a commit message", hive.git.run("log", "--format=%B", "--all")
-    by_path = rewrite.by_path(rewrite.versions(rewrite.commits(hive.git, tips)))
+    by_path = history.by_path(history.versions(history.commits(hive.git, tips)))
     for path in progress.counting("Reading history", sorted(by_path)):
         yield path, os.fsencode(path)
         before = b""

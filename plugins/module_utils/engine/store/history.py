@@ -12,6 +12,7 @@ from .git import Git, pack, unpack
 MAIN = "refs/heads/main"
 REMOTE_MAIN = "refs/remotes/origin/main"
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+SUBMODULE = "160000"
 NO_OBJECT = "0" * 40
 STARTER = "starter:"  # opens the subject of a commit that holds nothing but templates
 
@@ -35,7 +36,7 @@ def diff(git: Git, old: str | None, new: str | None, *paths: str) -> dict[str, C
     output = git.run(
         "diff-tree", "-r", "-z", "--no-renames", old or EMPTY_TREE, new or EMPTY_TREE, "--", *paths
     )
-    return next(_commits(["", *unpack(output)]))
+    return next(_diffs(["", *unpack(output)]))
 
 
 def entries(git: Git, commit: str | None, *paths: str) -> dict[str, Entry]:
@@ -45,8 +46,49 @@ def entries(git: Git, commit: str | None, *paths: str) -> dict[str, Entry]:
 
 def changes_by_commit(git: Git, *revisions: str, paths: Iterable[str] = ()) -> Iterator[dict[str, Change]]:
     """What each commit itself changed, newest first. For a merge, that is what differs from every parent."""
-    commits = git.run("rev-list", "--topo-order", "--ignore-missing", *revisions, "--", *paths)
-    return _commits(unpack(git.run("diff-tree", "--stdin", "-r", "-z", "-c", "--root", stdin=commits)))
+    ids = git.run("rev-list", "--topo-order", "--ignore-missing", *revisions, "--", *paths)
+    return _diffs(unpack(git.run("diff-tree", "--stdin", "-r", "-z", "-c", "--root", stdin=ids)))
+
+
+class Commit(NamedTuple):
+    """`changes` are against the first parent. None deletes."""
+
+    id: str
+    parents: list[str]
+    changes: dict[str, Entry | None]
+
+
+def commits(git: Git, tips: Iterable[str], known: Iterable[str] = ()) -> list[Commit]:
+    """The history of `tips` without that of `known`, parents first."""
+    wanted = "".join([*(f"{tip}\n" for tip in tips), *(f"^{tip}\n" for tip in known)]).encode()
+    options = ("--topo-order", "--reverse", "--parents", "--ignore-missing", "--stdin")
+    rows = [row.split() for row in git.text("rev-list", *options, stdin=wanted).splitlines()]
+    found = {row[0]: Commit(row[0], row[1:], {}) for row in rows}
+    pairs = "".join(" ".join(row[:2]) + "\n" for row in rows).encode()
+    output = (
+        git.run("diff-tree", "--stdin", "-r", "-z", "--root", "--no-renames", stdin=pairs) if rows else b""
+    )
+    fields, changes = iter(unpack(output)), {}
+    for field in fields:
+        if field.startswith(":"):
+            _, mode, _, blob, _ = field.split()
+            changes[next(fields)] = entry(mode, blob)
+        else:
+            changes = found[field].changes
+    return list(found.values())
+
+
+def versions(found: Iterable[Commit]) -> list[tuple[str, str]]:
+    """Each path and blob that these commits brought in, oldest first."""
+    entries = ((path, new) for commit in found for path, new in commit.changes.items())
+    return list(dict.fromkeys((path, new.blob) for path, new in entries if new and new.mode != SUBMODULE))
+
+
+def by_path(found: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    blobs: dict[str, list[str]] = {}
+    for path, blob in found:
+        blobs.setdefault(path, []).append(blob)
+    return blobs
 
 
 def merge_base(git: Git, one: str | None, other: str | None) -> str | None:
@@ -74,7 +116,7 @@ def commit(git: Git, tree: str, parents: Iterable[str | None], message: str) -> 
     return git.text("commit-tree", tree, *options, stdin=message.encode(errors="replace") + b"\n")
 
 
-def _commits(fields: list[str]) -> Iterator[dict[str, Change]]:
+def _diffs(fields: list[str]) -> Iterator[dict[str, Change]]:
     """Parse raw diffs: a commit id, then pairs of ":MODES IDS STATUS" and path, with a colon per parent."""
     at = 0
     while at < len(fields):
