@@ -63,8 +63,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import Params, Result, run
 from ..module_utils.engine.errors import UsageError
-from ..module_utils.engine.forget.run import describe, forget, preview
-from ..module_utils.engine.forget.target import Target, session_named, texts_in
+from ..module_utils.engine.forget.run import Target, describe, forget, preview, session_named, texts_in
 from ..module_utils.engine.provision.changes import Changes
 from ..module_utils.engine.store.hive import Hive
 

@@ -72,13 +72,13 @@ from pathlib import Path
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import Params, Result, run
-from ..module_utils.engine.provision import access, pi_lookup
+from ..module_utils.engine.provision import access, survey
 from ..module_utils.engine.provision.changes import Changes
 
 
 def work(params: Params, changes: Changes) -> Result:
     owner = access.user_account(params["user"])
-    found = pi_lookup.find(owner)
+    found = survey.find(owner)
     return {
         **asdict(found),
         "target": found.pi and os.path.realpath(found.pi),

@@ -4,7 +4,7 @@ import shutil
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from pi_hive.doctor import memory as checks
+from pi_hive.doctor import tree as checks
 from pi_hive.memory import activity
 from pi_hive.memory.load import load
 

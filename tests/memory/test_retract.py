@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from pi_hive.doctor import memory as checks
+from pi_hive.doctor import tree as checks
 from pi_hive.markdown import semantic
 from pi_hive.memory import checkpoint_prompt
 from pi_hive.ops.history import restore

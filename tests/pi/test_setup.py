@@ -10,7 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from pi_hive.extensions import trial
-from pi_hive.settings import hooks, state
+from pi_hive.settings import hooks
 from pi_hive.store.hive import Hive
 
 from tests.pi.harness import TIMEOUT
@@ -135,7 +135,7 @@ def test_each_kind_of_failure_is_off_alone_and_comes_back(pi_on, hive, model, ws
     assert tools(pi, model) & {"old", "new", "fixed"} == {"new"}
     air.sync(wait=False)
     deadline = time.monotonic() + 3 * TIMEOUT
-    while state.ARRIVAL.read(Hive(str(air.root))).mark and time.monotonic() < deadline:
+    while hooks.ARRIVAL.read(Hive(str(air.root))).mark and time.monotonic() < deadline:
         time.sleep(0.2)
     assert tools(pi, model) & {"old", "new", "fixed"} == {"new", "fixed"}
 

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from pi_hive.errors import UsageError
-from pi_hive.provision import access, pi_lookup
+from pi_hive.provision import access, survey
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def home(tmp_path):
 def find(home, shell="bash", **options):
     me = pwd.getpwuid(os.geteuid())
     owner = (me.pw_name, "", me.pw_uid, me.pw_gid, "", str(home), shutil.which(shell) or shell)
-    return pi_lookup.find(pwd.struct_passwd(owner), **options)
+    return survey.find(pwd.struct_passwd(owner), **options)
 
 
 ADD_TOOLS = 'PATH="$HOME/tools:$PATH"\n'

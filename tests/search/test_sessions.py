@@ -48,7 +48,7 @@ def test_sub_agents_go_by_the_id_in_their_header(wsl):
     assert "critic reporting" in ask(wsl, "show", "crit").out
 
 
-def test_the_recent_sessions_need_no_git_once_their_nodes_are_known(wsl, air, monkeypatch):
+def test_the_sessions_need_no_git_once_their_nodes_are_known(wsl, air, monkeypatch):
     resumed = begin(wsl, "resumed", "hello", time="2026-01-01T09:00")
     for minute in range(40):
         begin(wsl, f"s{minute}", "hello", time=f"2026-03-02T14:{minute:02}")
@@ -56,8 +56,8 @@ def test_the_recent_sessions_need_no_git_once_their_nodes_are_known(wsl, air, mo
     wsl.append(resumed, entry("user", "again", "2026-03-03T09:00"))
     wsl.sync()
     air.sync()
-    found = list(catalogue.Catalogue(opened := Hive(str(air.root))).newest(catalogue.recent(opened)))
+    found = list(catalogue.Catalogue(opened := Hive(str(air.root))).newest(catalogue.paths(opened)))
     monkeypatch.setenv("PATH", "")
 
-    assert [(each.session, each.node) for each in found[:2]] == [("resumed", "wsl"), ("s39", "wsl")]
-    assert list(catalogue.Catalogue(opened).newest(catalogue.recent(opened))) == found
+    assert [(each.session, each.node) for each in found[1:3]] == [("resumed", "wsl"), ("s39", "wsl")]
+    assert list(catalogue.Catalogue(opened).newest(catalogue.paths(opened))) == found

@@ -6,8 +6,7 @@ import sys
 import traceback
 from pathlib import Path
 
-from pi_hive.forget.run import forget
-from pi_hive.forget.target import session_named, texts_in
+from pi_hive.forget.run import forget, session_named, texts_in
 from pi_hive.store.hive import Hive
 
 from tests.support.hive import git

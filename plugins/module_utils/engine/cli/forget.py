@@ -7,8 +7,17 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from ..errors import EXIT_FAILED, EXIT_USAGE
 from ..forget.replace_history import serve
-from ..forget.run import Forgetting, describe, forget, preview
-from ..forget.target import Target, read_text_file, secrets_found, session_named, texts_in
+from ..forget.run import (
+    Forgetting,
+    Target,
+    describe,
+    forget,
+    preview,
+    read_text_file,
+    secrets_found,
+    session_named,
+    texts_in,
+)
 from ..store.hive import Hive
 from ..store.lines import printable
 from .reply import Reply

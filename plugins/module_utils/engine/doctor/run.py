@@ -8,7 +8,7 @@ from ..errors import describe
 from ..ops.status import every_notice
 from ..store.hive import Hive
 from ..store.notices import RERUN, Notice
-from . import host, memory, network, tree
+from . import host, network, tree
 
 
 def stored_notices(hive: Hive) -> list[Notice]:
@@ -23,8 +23,8 @@ CHECKS: tuple[Callable[[Hive], Iterable[Notice]], ...] = (
     tree.rule_files,
     tree.permissions,
     tree.pi_files,
-    memory.remember_skill,
-    memory.semantic_size,
+    tree.remember_skill,
+    tree.semantic_size,
     network.tailnet,
     network.keys,
     network.remote,

@@ -14,9 +14,9 @@ from functools import cache
 
 from ..errors import HiveError
 from ..sessions import headless
-from ..settings import settings_file, sharing, state, switches
+from ..settings import hooks, settings_file, sharing, switches
+from ..settings.hooks import ARRIVAL, SHARING, Arrival
 from ..settings.settings_file import UnusableError
-from ..settings.state import ARRIVAL, SHARING, Arrival
 from ..store import locks, notices
 from ..store.hive import Hive
 from ..store.locks import sync_lock
@@ -186,7 +186,7 @@ class _Check:
             paths = re.findall(r"""(?<![\w/:.])/[^\s'":,]+/[^\s'":,]+""", error)
             yield from (path for path in paths if not os.path.exists(path))
         if SHARING.read(hive).models:
-            yield from (os.path.join(hive.root, name) for name in state.LOGIN_FILES)
+            yield from (os.path.join(hive.root, name) for name in hooks.LOGIN_FILES)
 
 
 def _is_in_hive(name: str) -> bool:
@@ -196,7 +196,7 @@ def _is_in_hive(name: str) -> bool:
 def _logins(hive: Hive) -> list[str]:
     """With no pi to ask, every model of a provider that pi's files name counts as usable."""
     providers: list[str] = []
-    for name in state.LOGIN_FILES:
+    for name in hooks.LOGIN_FILES:
         with suppress(UnusableError):
             document = settings_file.read(hive, name)
             found = document.get("providers", document)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from ..errors import HiveError
 from ..sessions import headless
-from ..settings import rules, settings_file, state
+from ..settings import hooks, rules, settings_file
 from ..store import files, layout
 from ..store.hive import Hive
 from .trial import INSTALL_SECONDS, MAX_ERROR
@@ -53,7 +53,7 @@ def folders(hive: Hive, name: str, imported: list[str]) -> list[str]:
 
 
 def fingerprint(hive: Hive, folder: str) -> str:
-    return state.digest(
+    return hooks.digest(
         [files.read(hive.root, f"{folder}/{name}") for name in (MANIFEST, "package-lock.json")]
     )
 

@@ -11,10 +11,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..errors import BusyError, HiveError
-from ..settings import settings_file, state
+from ..settings import hooks, settings_file
+from ..settings.hooks import ARRIVAL, MODEL_LOGIN, SHARING
 from ..settings.rules import Document
 from ..settings.settings_file import UnusableError
-from ..settings.state import ARRIVAL, SHARING
 from ..store import layout, notices
 from ..store.hive import Hive
 from ..store.notes import REWRITE, Note
@@ -22,7 +22,8 @@ from ..store.notices import Notice
 from ..sync.hooks import Hooks
 
 RETRY_SECONDS = 3600
-KINDS = OFF, PACKAGE, MODEL_LOGIN, UNCHECKED = "extension-off", "package", "model-login", "extension-check"
+OFF, PACKAGE, UNCHECKED = "extension-off", "package", "extension-check"
+KINDS = (OFF, PACKAGE, UNCHECKED, MODEL_LOGIN)
 
 
 class ExtensionHooks(Hooks):
@@ -79,8 +80,8 @@ def check_stamp(hive: Hive, document: Document, watched: Iterable[str]) -> str:
     if not found and not any(lists):
         return ""
     for path in watched:
-        found += _stats(state.resolve(hive, path), deep=not os.path.isabs(path))
-    return state.digest(lists, found, hive.config.get("hive.pi"), hive.config.get("hive.path"))
+        found += _stats(hooks.resolve(hive, path), deep=not os.path.isabs(path))
+    return hooks.digest(lists, found, hive.config.get("hive.pi"), hive.config.get("hive.path"))
 
 
 def is_check_due(hive: Hive) -> bool:
@@ -93,7 +94,7 @@ def is_check_due(hive: Hive) -> bool:
 
 
 def environment() -> str:
-    return state.digest(sorted(set(os.environ) - {"_", "OLDPWD", "PWD", "SHLVL"}))
+    return hooks.digest(sorted(set(os.environ) - {"_", "OLDPWD", "PWD", "SHLVL"}))
 
 
 def _stats(path: str, *, deep: bool) -> Iterator[tuple[object, ...]]:

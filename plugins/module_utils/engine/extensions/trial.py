@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ..errors import HiveError
 from ..sessions import headless
-from ..settings import rules, settings_file, state, switches
+from ..settings import hooks, rules, settings_file, switches
 from ..settings.rules import Document
 from ..settings.switches import FOLDER
 from ..store import layout
@@ -142,7 +142,7 @@ class Trial:
         """As the scratch folder needs it: with its path adjusted, and off unless it is among `names`."""
         name, source = switches.name_of(self.hive, kind, entry), rules.source(entry)
         if rules.local_path(kind, entry).startswith(".."):
-            source = state.resolve(self.hive, source)
+            source = hooks.resolve(self.hive, source)
         source = source.replace(self.hive.root + "/", self.folder + "/")
         moved = {**entry, "source": source} if isinstance(entry, dict) else source
         return switches.marked(self.hive, kind, moved) if name and name not in names else moved

@@ -20,10 +20,10 @@ from ..sync import open_files, safe_replace
 from ..sync.remote import Remote, RemoteError
 from ..sync.scan import scan
 from ..sync.tree import PATH_ERRORS, Tree, reason_to_hold
-from . import forgettings, purge
+from . import forgettings
 from .forgettings import FOLLOWED, Forgettings
 from .forgotten import Forgotten
-from .replace_history import purge_remotes, ref_updates, replace_history
+from .replace_history import STASH_LOG, purge, purge_remotes, ref_updates, remove, replace_history
 from .rewrite import Rewriter, memory_files
 
 FORGOTTEN, UNPURGED = "forgotten", "unpurged"  # kinds of notice
@@ -143,7 +143,7 @@ def _rewrite_refs(rewriter: Rewriter, head: str | None) -> str | None:
     """Returns the new head. Main itself moves last, with the working files."""
     hive, forgotten = rewriter.hive, rewriter.forgotten
     refs = {name: tip for name, tip in local_refs(hive).items() if name != history.MAIN}
-    log = files.read(hive.git_dir, purge.STASH_LOG) or b""
+    log = files.read(hive.git_dir, STASH_LOG) or b""
     stashes = (
         hive.git.text("rev-list", "--walk-reflogs", "refs/stash", "--").split()
         if "refs/stash" in refs
@@ -153,10 +153,10 @@ def _rewrite_refs(rewriter: Rewriter, head: str | None) -> str | None:
     wanted = {forgotten.name(name): tips[tip] for name, tip in refs.items()}
     if stashes:  # moving the ref adds a line to its log, which would be one more stash
         log = forgotten.message(rewriter.new_ids(log))
-        files.replace(f"{hive.git_dir}/{purge.STASH_LOG}", log, scratch=hive.state_path("stashes"))
+        files.replace(f"{hive.git_dir}/{STASH_LOG}", log, scratch=hive.state_path("stashes"))
     hive.git.run("update-ref", "--stdin", stdin=ref_updates(refs, wanted))
     if stashes:
-        files.replace(f"{hive.git_dir}/{purge.STASH_LOG}", log, scratch=hive.state_path("stashes"))
+        files.replace(f"{hive.git_dir}/{STASH_LOG}", log, scratch=hive.state_path("stashes"))
     return tips[head] if head else None
 
 
@@ -226,7 +226,7 @@ def _clean_state(hive: Hive, rewriter: Rewriter, folder: str) -> None:
 def _remove_when_free(path: str) -> None:
     """A cache with a lock beside it, such as recall's index, may be filling with the old text just now."""
     with locks.locked(f"{path}.lock") if os.path.exists(f"{path}.lock") else nullcontext():
-        purge.remove(path)
+        remove(path)
 
 
 def _purge(hive: Hive) -> None:
@@ -236,7 +236,7 @@ def _purge(hive: Hive) -> None:
     git.run("update-index", "--clear-resolve-undo", "--no-untracked-cache", "--no-split-index")
     git.run("write-tree")
     with locks.packing(git):
-        purge.purge(git)
+        purge(git)
 
 
 def _report(tree: Tree, rewriter: Rewriter) -> None:

@@ -1,4 +1,4 @@
-"""Putting a rewritten history in the place of a remote's.
+"""Putting a rewritten history in the place of a remote's, and purging a repo of the old one.
 
 The new objects are built in this node's repo and pushed under a spare name. For a remote on this disk, its
 owner then moves the refs and purges the rest, so that it goes on refusing every forced push.
@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import os
 import pwd
+import shutil
 import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from glob import escape, glob
 
 from ..errors import BusyError, HiveError
 from ..store import history, locks
@@ -20,7 +22,7 @@ from ..store.git import Git
 from ..store.hive import Hive
 from ..sync.remote import Remote
 from ..sync.repair import as_owner
-from . import forgettings, purge
+from . import forgettings
 from .rewrite import Rewriter
 
 COMMAND = "/usr/local/bin/pi-hive"  # as sudoers names it
@@ -29,6 +31,18 @@ MOST_ROUNDS = 50
 PUSH_SECONDS = 10  # how long a push that is under way may hold up the purge
 
 Refs = dict[str, str]
+STASH_LOG = "logs/refs/stash"  # it is the list of stashes
+_LEFTOVERS = (
+    *("*_HEAD", "*MSG", "AUTO_MERGE", "MERGE_RR", "fast_import_crash_*", "gc.log", "info/refs"),
+    *("rr-cache", "damaged", "lost-found", "objects/info/commit-graph*", "objects/pack/multi-pack-index*"),
+    *(
+        "objects/*incoming-*",
+        "objects/tmp_*",
+        "objects/*/tmp_*",
+        "objects/pack/.tmp-*",
+        "objects/pack/*.keep",
+    ),
+)
 
 
 def fetch_refs(remote: Remote) -> Refs:
@@ -93,10 +107,10 @@ def serve(path: str, updates: bytes) -> None:
         return
     with locks.packing(git):
         git.run("update-ref", "--stdin", stdin=git.run("for-each-ref", "--format=delete %(refname)", STAGED))
-        purge.drop_reflogs(git)
-        purge.repack(git)  # the long part deletes nothing, so pushes can go on meanwhile
+        drop_reflogs(git)
+        repack(git)  # the long part deletes nothing, so pushes can go on meanwhile
         with _without_pushes(git.git_dir):
-            purge.purge(git)
+            purge(git)
 
 
 def _move_refs(remote: Remote, old: Refs, new: Refs) -> None:
@@ -153,7 +167,7 @@ def _without_pushes(git_dir: str) -> Iterator[None]:
         yield
         _end_pushes(git_dir)
     finally:
-        purge.remove(lock)
+        remove(lock)
         os.close(descriptor)
 
 
@@ -177,3 +191,56 @@ def _is_push(pid: str, git_dir: str) -> bool:
             and os.readlink(f"/proc/{pid}/cwd") == git_dir
         )
     return False
+
+
+def remove(path: str) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        shutil.rmtree(path, ignore_errors=True)
+    elif os.path.lexists(path):
+        os.unlink(path)
+
+
+def drop_reflogs(git: Git) -> None:
+    for folder, _, names in os.walk(f"{git.git_dir}/logs", topdown=False):
+        for name in names:
+            if f"{folder}/{name}" != f"{git.git_dir}/{STASH_LOG}":
+                os.unlink(f"{folder}/{name}")
+        if not os.listdir(folder):
+            os.rmdir(folder)
+
+
+def repack(git: Git, *options: str) -> None:
+    """Copy what is reachable out of the packs that also hold something else. Other packs stay as they are."""
+    listing = ("--objects", "--no-object-names", "--all", "--reflog", "--indexed-objects")
+    reachable = set(git.run("rev-list", *listing).split())
+    packs, clean = (
+        [pack for pack in _matching(git, "objects/pack/*.pack") if os.path.exists(_index(pack))],
+        [],
+    )
+    for pack in packs:
+        with open(_index(pack), "rb") as index:
+            rows = git.run("show-index", stdin=index.read()).splitlines()
+        if all(row.split()[1] in reachable for row in rows):
+            clean.append(f"--keep-pack={os.path.basename(pack)}")
+    if len(clean) < len(packs):
+        git.run(
+            "repack", "-a", "-n", "-q", "--window-memory=256m", "--no-write-bitmap-index", *clean, *options
+        )
+
+
+def purge(git: Git) -> None:
+    """The caller holds `locks.packing`, and keeps other writers away."""
+    drop_reflogs(git)
+    unindexed = [pack for pack in _matching(git, "objects/pack/*.pack") if not os.path.exists(_index(pack))]
+    for path in _matching(git, *_LEFTOVERS) + unindexed:
+        remove(path)
+    repack(git, "-d")
+    git.run("prune", "--expire=now")
+
+
+def _matching(git: Git, *patterns: str) -> list[str]:
+    return [path for pattern in patterns for path in glob(f"{escape(git.git_dir)}/{pattern}")]
+
+
+def _index(pack: str) -> str:
+    return pack.removesuffix(".pack") + ".idx"

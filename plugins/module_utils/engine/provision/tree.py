@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..errors import UsageError
 from ..store import layout
-from . import access, pi_lookup, repository
+from . import access, repository, survey
 from .changes import Changes, read
 
 SETTINGS = {
@@ -78,7 +78,7 @@ def has_left(path: Path) -> bool:
 
 
 def pi_settings() -> dict[str, str]:
-    found = pi_lookup.find(pwd.getpwuid(os.geteuid()))
+    found = survey.find(pwd.getpwuid(os.geteuid()))
     return {"hive.pi": found.pi, "hive.path": found.path}
 
 

@@ -28,8 +28,6 @@ TITLE_CHARACTERS = 100
 # How far from a place a name or a message is looked for. A stored system prompt comes before the first.
 END_BYTES = 1024 * 1024
 LINE_BYTES = 64 * END_BYTES  # a message may hold images
-# `recent` takes the last written of the transcripts that were begun last.
-RECENTLY_BEGUN, RECENTLY_WRITTEN = 300, 30
 
 
 class Session(NamedTuple):
@@ -108,27 +106,6 @@ def by_last_activity(hive: Hive, among: Iterable[str]) -> list[tuple[str, str]]:
     """The time and path of each transcript that has any entry, newest first."""
     timed = sorted(((_last_time(hive, path), path) for path in among), reverse=True)
     return [(messages.minute(messages.encodable(time)), path) for time, path in timed if time]
-
-
-def recent(hive: Hive) -> list[str]:
-    """The transcripts of the newest sessions, without those of sub-agents, at a cost that suits every prompt.
-
-    pi's file names start with the time, and sync dates a file by its last entry, so few files are opened.
-    """
-    top = os.path.join(hive.root, layout.SESSIONS)
-    begun: list[tuple[str, str]] = []
-    with suppress(OSError):
-        for folder in (each for each in os.scandir(top) if each.is_dir(follow_symlinks=False)):
-            oldest = begun[0][0] if len(begun) == RECENTLY_BEGUN else ""
-            names = [name for name in os.listdir(folder) if name > oldest and name.endswith(".jsonl")]
-            begun += [(name, folder.name) for name in sorted(names)[-RECENTLY_BEGUN:]]
-            begun = sorted(begun)[-RECENTLY_BEGUN:]
-    written = []
-    for name, inside in begun:
-        with suppress(OSError):
-            written.append((os.lstat(f"{top}/{inside}/{name}").st_mtime, name, inside))
-    last = sorted(written)[-RECENTLY_WRITTEN:]
-    return [f"{layout.SESSIONS}/{inside}/{name}" for _, name, inside in last]
 
 
 def transcript(hive: Hive, wanted: str) -> str | None:

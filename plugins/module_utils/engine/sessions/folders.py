@@ -11,6 +11,7 @@ from functools import cached_property
 from ..store import layout
 from ..store.hive import Hive
 from . import catalogue, transcripts
+from .commits import Past
 
 # The extension writes this entry before a session's first turn. In a fork it follows the copied turns.
 _RECORD = b'"customType":"pi-hive","data":{"session":"%s"'
@@ -69,9 +70,8 @@ class Folders:
 
     @cached_property
     def _known_homes(self) -> set[str]:
-        records = (
-            self._recorded(path, transcripts.session_id(path)) for path in catalogue.recent(self._hive)
-        )
+        latest = Past(self._hive, whole=False).latest
+        records = (self._recorded(path, transcripts.session_id(path)) for path in latest)
         return {os.path.realpath(self._home), *(record[0] for record in records if record)}
 
 

@@ -16,10 +16,9 @@ from ..store import layout, notices
 from ..store.hive import Hive
 from ..store.notices import HARMLESS, Notice, some
 from ..sync.hooks import Publish
-from . import rules, settings_file, state, switches
-from .hooks import DIFFERS, KINDS, PATH, STAYS
+from . import hooks, rules, settings_file, switches
+from .hooks import DIFFERS, KINDS, MODEL_LOGIN, PATH, SHARING, STAYS, Sharing, flat
 from .rules import Changes, Document, Flat, Key
-from .state import SHARING, Sharing, flat
 
 SHOWN = 200
 UNSETTLED = "unsettled"  # a stamp that matches nothing, so that the next sync looks again
@@ -79,7 +78,7 @@ class _Share:
         lost.update(self._name_clashes(wanted))
         if changes:
             _update(local, write(self.hive, changes, local))
-        stamp = state.sharing_stamp(self.hive, missing.values())
+        stamp = hooks.sharing_stamp(self.hive, missing.values())
         note = Sharing(
             stamp=stamp if self._is_as_noted() else UNSETTLED,
             local=[(key, local[key]) for key in _without(local, self.home)],
@@ -146,7 +145,7 @@ class _Share:
         for key, text in self.shared.items():
             path = rules.local_path(key[0], json.loads(text)) if key[0] in rules.SETS else ""
             matters = rules.is_outside(path) and (key not in self.local or path[0] == "~")
-            if matters and not os.path.exists(state.resolve(self.hive, path)):
+            if matters and not os.path.exists(hooks.resolve(self.hive, path)):
                 yield key, path
 
     def _is_as_noted(self) -> bool:
@@ -267,7 +266,7 @@ def _missing_login(key: Key, value: Document | list[str], models: Collection[str
     providers = {name.partition("/")[0] for name in wanted} - {name.partition("/")[0] for name in models}
     cause = f"pi has no login for {', '.join(sorted(providers))}" if providers else "pi knows no such model"
     return Notice(
-        "model-login",
+        MODEL_LOGIN,
         f"The hive's {key[0]}, {some(wanted, 5)}, is not applied on this node: {cause}.",
         f"Run pi and /login, or add it to models.json. To keep a model of this node's own, add {key[0]} to "
         "hive_settings_local.",

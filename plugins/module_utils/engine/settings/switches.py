@@ -15,9 +15,9 @@ from typing import Any
 
 from ..store import files, layout
 from ..store.hive import Hive
-from . import rules, settings_file, state
+from . import hooks, rules, settings_file
+from .hooks import ARRIVAL, Arrival
 from .rules import Document
-from .state import ARRIVAL, Arrival
 
 FOLDER = "extensions"
 KINDS = ("packages", "extensions")
@@ -32,7 +32,7 @@ def name_of(hive: Hive, kind: str, entry: object) -> str:
     """The extension that an entry loads: a package's identity, or a path. Empty for a pattern."""
     if not (path := rules.local_path(kind, entry)):
         return rules.identity(kind, entry) if kind == "packages" and rules.source(entry) else ""
-    full = state.resolve(hive, path)
+    full = hooks.resolve(hive, path)
     return _name_in_hive(full.removeprefix(hive.root + "/")) if full.startswith(hive.root + "/") else full
 
 

@@ -63,19 +63,12 @@ def commits(git: Git, tips: Iterable[str], known: Iterable[str] = ()) -> list[Co
     wanted = "".join([*(f"{tip}\n" for tip in tips), *(f"^{tip}\n" for tip in known)]).encode()
     options = ("--topo-order", "--reverse", "--parents", "--ignore-missing", "--stdin")
     rows = [row.split() for row in git.text("rev-list", *options, stdin=wanted).splitlines()]
-    found = {row[0]: Commit(row[0], row[1:], {}) for row in rows}
     pairs = "".join(" ".join(row[:2]) + "\n" for row in rows).encode()
-    output = (
-        git.run("diff-tree", "--stdin", "-r", "-z", "--root", "--no-renames", stdin=pairs) if rows else b""
-    )
-    fields, changes = iter(unpack(output)), {}
-    for field in fields:
-        if field.startswith(":"):
-            _, mode, _, blob, _ = field.split()
-            changes[next(fields)] = entry(mode, blob)
-        else:
-            changes = found[field].changes
-    return list(found.values())
+    output = git.run("diff-tree", "--stdin", "-r", "-z", "--root", "--no-renames", "--always", stdin=pairs)
+    return [
+        Commit(row[0], row[1:], {path: change.new for path, change in changes.items()})
+        for row, changes in zip(rows, _diffs(unpack(output)), strict=True)
+    ]
 
 
 def versions(found: Iterable[Commit]) -> list[tuple[str, str]]:

@@ -1,20 +1,23 @@
-"""Fetching and pushing main, over a shared SSH connection where there is one."""
+"""Fetching and pushing, over a shared SSH connection where there is one. No call can prompt or hang."""
 
 from __future__ import annotations
 
 import os
 import re
+import select
+import signal
+import subprocess
 import time
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from .. import progress
 from ..errors import EXIT_FAILED, EXIT_OFFLINE, OFFLINE, REJECTED, GitError, HiveError
 from ..store import git_messages, history
 from ..store.hive import Hive
 from ..store.notes import KEEP, Note
-from . import watchdog
 
 CONNECTION_IDLE_SECONDS = 330  # just over the default cron interval
 CONNECTION_MOST_SECONDS = 600
@@ -32,6 +35,7 @@ _FETCH = (
     "--no-write-fetch-head",
     "--no-recurse-submodules",
 )
+LONGEST_TRANSFER = 3600
 
 
 class _TimeoutFactors(NamedTuple):
@@ -152,7 +156,7 @@ class Remote:
         self._env["GIT_CONFIG_PARAMETERS"] = _NO_DELTAS
         return self._git(*args)
 
-    def _dial(self, args: tuple[str, ...]) -> watchdog.Finished:
+    def _dial(self, args: tuple[str, ...]) -> Finished:
         """sshd drops logins at random while ten are under way, as when the whole fleet syncs at once."""
         halfway = time.monotonic() + self.timeout / 2
         done = self._attempt(args, self.timeout)
@@ -164,7 +168,7 @@ class Remote:
             done = self._attempt(args, self.timeout / 2)
         return done
 
-    def _attempt(self, args: tuple[str, ...], first: float) -> watchdog.Finished:
+    def _attempt(self, args: tuple[str, ...], first: float) -> Finished:
         options = (
             "BatchMode=yes",
             f"ConnectTimeout={max(1, round(self.timeout / 2))}",
@@ -175,7 +179,7 @@ class Remote:
         )
         env = {**self._env, "GIT_SSH_COMMAND": " -o ".join((self._ssh, *options))}
         factor = _TIMEOUTS.read(self.hive)._asdict().get(args[0], 1)
-        return watchdog.run(("git", *args), self.hive.root, env, first, self.timeout * factor)
+        return _watched(("git", *args), self.hive.root, env, first, self.timeout * factor)
 
     def _adjust_timeout(self, verb: str, *, stalled: bool) -> None:
         """git is silent while it compresses one huge file, so a transfer that stalls gets longer next time.
@@ -196,7 +200,7 @@ class Remote:
     def _hang_up(self) -> None:
         if self._connection_age() != float("inf"):
             leave = ("ssh", "-F", "none", "-S", self._socket, "-O", "exit", "hive")
-            watchdog.run(leave, self.hive.root, self._env, 0.5, 0.5)
+            _watched(leave, self.hive.root, self._env, 0.5, 0.5)
             with suppress(FileNotFoundError):
                 os.unlink(os.path.join(self.hive.root, self._socket))
 
@@ -227,3 +231,63 @@ def prove(hive: Hive, *, fetched: bool = False) -> None:
         except RemoteError as error:
             if not git_messages.is_race(error.output):
                 raise
+
+
+class Finished(NamedTuple):
+    """`code` is None if it was stopped for silence. `output` is both streams, less git's progress lines.
+
+    `began` says whether there were any of those.
+    """
+
+    code: int | None
+    output: str
+    began: bool
+
+
+def _watched(
+    command: Sequence[str], cwd: str, env: Mapping[str, str], first: float, silence: float
+) -> Finished:
+    """Allow `first` seconds for a first sign of progress, and `silence` seconds between later ones."""
+    # In a session of its own there is no terminal to prompt on. `timeout` ends it even if we are killed.
+    process = subprocess.Popen(
+        ("timeout", "--signal=KILL", str(LONGEST_TRANSFER), *command),
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+    assert process.stdout and process.stderr
+    stdout, errors = process.stdout.fileno(), process.stderr.fileno()
+    heard = {stdout: b"", errors: b""}
+    watched, deadline, code = [stdout, errors], time.monotonic() + first, None
+    with process:
+        try:
+            # A shared ssh connection may keep stderr open, so the end of stdout is the end of the command.
+            while (left := deadline - time.monotonic()) > 0:
+                ready = select.select(watched, [], [], left if stdout in watched else 0)[0]
+                if not ready and stdout not in watched:
+                    code = process.wait()
+                    break
+                for stream in ready:
+                    if not (chunk := os.read(stream, 65536)):
+                        watched.remove(stream)
+                    elif re.search(git_messages.PROGRESS, chunk):
+                        deadline = time.monotonic() + silence
+                        progress.show(chunk)
+                    heard[stream] = (heard[stream] + chunk)[-65536:]
+        finally:
+            if code is None:
+                _stop(process)
+    complaints, steps = re.subn(git_messages.PROGRESS, b"", heard[errors])
+    output = (complaints + b"\n" + heard[stdout]).decode(errors="replace")
+    return Finished(code, "\n".join(filter(str.strip, output.splitlines())), steps > 0)
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGTERM)  # lets git remove its lock files
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.2)
+        os.killpg(process.pid, signal.SIGKILL)
