@@ -1,7 +1,5 @@
 """Showing the progress of long work, on a terminal only."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterator, Sequence

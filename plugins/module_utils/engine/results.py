@@ -3,8 +3,6 @@
 Results are named tuples, because importing and building dataclasses would slow every command's start.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """`pi-hive forget`."""
 
-from __future__ import annotations
-
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 

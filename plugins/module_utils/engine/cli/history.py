@@ -1,7 +1,5 @@
 """The commands for earlier and rival versions of a file: log, restore and resolve."""
 
-from __future__ import annotations
-
 import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

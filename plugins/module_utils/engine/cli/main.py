@@ -1,7 +1,5 @@
 """Parse the command line, run one command, and print its reply as text or JSON."""
 
-from __future__ import annotations
-
 import argparse
 import gc
 import importlib

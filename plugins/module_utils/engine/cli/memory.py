@@ -1,7 +1,5 @@
 """The commands for memory: load, close, checkpoint and tidy."""
 
-from __future__ import annotations
-
 import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace

@@ -1,7 +1,5 @@
 """The commands that search and read the past: recall and show."""
 
-from __future__ import annotations
-
 import os
 from argparse import ArgumentParser, Namespace
 

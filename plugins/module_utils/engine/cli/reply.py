@@ -1,7 +1,5 @@
 """What a command hands back, and the log that it goes to under cron."""
 
-from __future__ import annotations
-
 import os
 import sys
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The commands that list a session and carry it on: sessions and continue."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import signal

@@ -1,7 +1,5 @@
 """`pi-hive settings`."""
 
-from __future__ import annotations
-
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from contextlib import suppress
 

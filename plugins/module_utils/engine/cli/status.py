@@ -1,7 +1,5 @@
 """The commands that say how this node is: status and doctor."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from ..errors import EXIT_FAILED

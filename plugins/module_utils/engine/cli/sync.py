@@ -1,7 +1,5 @@
 """The commands that keep a node in step: sync, peek, keys and upkeep."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys

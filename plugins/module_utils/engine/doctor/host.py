@@ -1,7 +1,5 @@
 """Doctor's checks of the machine: cron, the clock, the disk and pi."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

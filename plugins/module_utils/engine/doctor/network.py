@@ -1,7 +1,5 @@
 """Doctor's checks of the way to the remote and to the mirror."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import time

@@ -1,7 +1,5 @@
 """Run every check, causes before their symptoms."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 
 from ..errors import describe

@@ -1,7 +1,5 @@
 """Doctor's checks of the agent directory: its git rules, its memory and its history."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re

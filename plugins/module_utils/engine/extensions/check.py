@@ -3,8 +3,6 @@
 It is slow, so it runs under a lock of its own and takes the sync lock only to read and to set the switches.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import time

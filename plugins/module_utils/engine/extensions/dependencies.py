@@ -1,7 +1,5 @@
 """What an extension needs besides its own files: npm packages, and code elsewhere in the hive."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re

@@ -1,7 +1,5 @@
 """Where a sync meets pi's extensions. An idle sync only compares fingerprints, and imports little else."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

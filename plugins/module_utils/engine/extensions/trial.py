@@ -1,7 +1,5 @@
 """Starting the real pi on a scratch copy of the set-up, to learn which extensions stop it."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

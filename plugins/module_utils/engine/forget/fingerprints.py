@@ -1,7 +1,5 @@
 """Finding a text by its fingerprint, so that a node can remove what the hive no longer spells out."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -3,8 +3,6 @@
 Every step can be repeated, and the note that it is done comes last, so a killed run is finished by the next.
 """
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Sequence

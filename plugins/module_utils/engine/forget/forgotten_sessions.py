@@ -1,7 +1,5 @@
 """What a forgotten session leaves behind: transcripts, entries in forks, memory, and rows in listings."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -4,8 +4,6 @@ The new objects are built in this node's repo and pushed under a spare name. For
 owner then moves the refs and purges the rest, so that it goes on refusing every forced push.
 """
 
-from __future__ import annotations
-
 import os
 import pwd
 import shutil

@@ -1,7 +1,5 @@
 """Three-way union of sequences, at linear cost however often their members repeat."""
 
-from __future__ import annotations
-
 import gc
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Sequence

@@ -1,7 +1,5 @@
 """A day's diary: the entries that close writes, and a merge that keeps each whole and once."""
 
-from __future__ import annotations
-
 import re
 
 from ..store import layout, lines

@@ -1,7 +1,5 @@
 """Episodic memory: one `- YYYY-MM-DD HH:MM | SESSION-ID | SUMMARY` line a session."""
 
-from __future__ import annotations
-
 import re
 
 _TIME = r"\s*(?:[-*+]\s+)?(\d{4}-\d\d-\d\d)(?:[\sT]+(\d\d?:\d\d))?"

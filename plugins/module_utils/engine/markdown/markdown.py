@@ -1,7 +1,5 @@
 """Markdown as sections of items, so that nothing inside a code block is taken for a heading or a fact."""
 
-from __future__ import annotations
-
 import re
 
 _ITEM = re.compile(

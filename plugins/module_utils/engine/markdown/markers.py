@@ -1,7 +1,5 @@
 """git's conflict markers, as a merge done by hand leaves them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise

@@ -4,8 +4,6 @@ A block keeps the headings that it was written under. So if one side renames, mo
 the other adds to it, the addition stays under the old heading, and the merge says so.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache, partial

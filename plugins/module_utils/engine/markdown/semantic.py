@@ -1,7 +1,5 @@
 """Adding facts to semantic memory, each once, and retracting them."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection

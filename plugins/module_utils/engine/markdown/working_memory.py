@@ -1,7 +1,5 @@
 """Working memory: its fixed template, and a merge that keeps concurrent rewrites whole."""
 
-from __future__ import annotations
-
 import re
 
 from ..store import lines

@@ -3,8 +3,6 @@
 Reading commits, not files, tells pulled entries from local ones, and gives text with its secrets masked.
 """
 
-from __future__ import annotations
-
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable

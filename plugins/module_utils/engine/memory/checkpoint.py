@@ -1,7 +1,5 @@
 """The hourly job: sync and, after activity on this node, have the model distil it into memory."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ..errors import FAILED, HiveError

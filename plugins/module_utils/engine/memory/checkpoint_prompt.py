@@ -1,7 +1,5 @@
 """What the checkpoint asks of the model, and how it reads the reply."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import Counter

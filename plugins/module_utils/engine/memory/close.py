@@ -1,7 +1,5 @@
 """The close checklist: write a session's words into memory, commit and sync."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Callable, Sequence

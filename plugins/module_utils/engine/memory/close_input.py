@@ -1,7 +1,5 @@
 """The words that a model supplies to close a session, and the checks that they must pass."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The start of a session: sync, then gather its memory and the notices that go before it."""
 
-from __future__ import annotations
-
 import json
 import os
 import time

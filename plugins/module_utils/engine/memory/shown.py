@@ -1,7 +1,5 @@
 """Which rewrites of working memory each session on this node was shown, so its close replaces only those."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterable, Sequence

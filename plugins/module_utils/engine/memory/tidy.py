@@ -1,7 +1,5 @@
 """Tidying semantic memory: show what an edited copy would change, then merge it in on the user's word."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

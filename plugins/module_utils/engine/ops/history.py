@@ -1,7 +1,5 @@
 """Who changed what, and bringing back an earlier version as a new change. A commit's author is a node."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ..errors import HiveError, UsageError

@@ -1,7 +1,5 @@
 """Showing both sides of a conflict, and settling it."""
 
-from __future__ import annotations
-
 import os
 import re
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Where this node stands. It takes no lock and changes nothing."""
 
-from __future__ import annotations
-
 import tempfile
 import time
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Repacking. Each commit of a growing transcript stores it whole; only a repack turns those into deltas."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Who may reach the bare repo: the two accounts, the nodes' keys, the master's host keys and sudo."""
 
-from __future__ import annotations
-
 import grp
 import hashlib
 import os

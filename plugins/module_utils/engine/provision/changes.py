@@ -1,7 +1,5 @@
 """Change a host's files and run its programs, with a record of each change for --check and --diff."""
 
-from __future__ import annotations
-
 import os
 import re
 import stat

@@ -4,8 +4,6 @@ Each version of the engine has its own folder, named for its content. The launch
 and is swapped atomically once that folder is whole.
 """
 
-from __future__ import annotations
-
 import base64
 import compileall
 import hashlib

@@ -1,7 +1,5 @@
 """The hive's starting files and its list of nodes, and what a node that leaves does with them."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping

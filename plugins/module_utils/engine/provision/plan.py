@@ -1,7 +1,5 @@
 """Check the inventory, and work out from it what one host should have."""
 
-from __future__ import annotations
-
 import difflib
 import json
 import posixpath

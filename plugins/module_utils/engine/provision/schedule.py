@@ -1,7 +1,5 @@
 """The hive's lines in a crontab."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Look at a host before anything on it changes, and find the pi that the user's own shell finds."""
 
-from __future__ import annotations
-
 import importlib.util
 import os
 import pwd

@@ -1,7 +1,5 @@
 """Bring a host onto the tailnet, and leave alone one that is there already."""
 
-from __future__ import annotations
-
 import json
 import platform
 import shlex

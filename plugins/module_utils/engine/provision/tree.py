@@ -1,7 +1,5 @@
 """Turn an agent directory into a hive's working tree. Its files and commits are left to the first sync."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import pwd

@@ -1,7 +1,5 @@
 """The first step of a search: the index orders the pieces that are worth reading."""
 
-from __future__ import annotations
-
 import json
 import math
 import sqlite3

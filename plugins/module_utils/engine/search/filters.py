@@ -1,7 +1,5 @@
 """The filters that `recall` and `sessions` share."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from typing import NamedTuple

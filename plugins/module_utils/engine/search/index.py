@@ -1,7 +1,5 @@
 """Recall's full-text index: node-local, brought up to date before each search, and disposable."""
 
-from __future__ import annotations
-
 import json
 import os
 import sqlite3

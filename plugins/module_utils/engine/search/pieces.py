@@ -1,7 +1,5 @@
 """How recall divides a file, which parts it leaves out, and what text it finds in each piece."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

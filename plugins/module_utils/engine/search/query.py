@@ -1,7 +1,5 @@
 """Reading a query: its terms, the dates that it names, and whether to look for it word for word."""
 
-from __future__ import annotations
-
 import os
 import re
 import sqlite3

@@ -1,7 +1,5 @@
 """Search memory and transcripts. The index picks the best pieces; each is then read for its best passage."""
 
-from __future__ import annotations
-
 import json
 import os
 import sqlite3

@@ -4,8 +4,6 @@ The lists are in lower case and without accents. Other languages work without on
 counts for little in any case.
 """
 
-from __future__ import annotations
-
 import re
 import sqlite3
 import unicodedata

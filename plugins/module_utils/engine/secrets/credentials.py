@@ -1,7 +1,5 @@
 """The secrets that this node knows by value: those that pi uses now, and the last few that it used."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The secrets that can be told by their form alone."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Searching history for secrets that were committed before sync could recognise them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from typing import NamedTuple

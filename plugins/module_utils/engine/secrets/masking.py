@@ -1,7 +1,5 @@
 """Masking that is never silent: each one is a notice."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from ..store import notices

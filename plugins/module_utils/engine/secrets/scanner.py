@@ -1,7 +1,5 @@
 """Finding secrets in text, by their value or their form, and masking them."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence

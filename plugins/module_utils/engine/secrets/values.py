@@ -1,7 +1,5 @@
 """Which values in pi's files and environment are secrets. A value's name and its shape both count."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence

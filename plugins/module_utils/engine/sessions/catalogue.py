@@ -3,8 +3,6 @@
 Only a bounded part of any transcript is read, and no search index.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections import defaultdict

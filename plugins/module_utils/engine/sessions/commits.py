@@ -4,8 +4,6 @@ A close marks its commit with a trailer. Format 1 and a user's own skill write n
 line that a commit adds is a mark too.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import zlib

@@ -1,7 +1,5 @@
 """Where a session's folder is on this node. A folder under the home directory is the same on every node."""
 
-from __future__ import annotations
-
 import mmap
 import os
 import re

@@ -1,7 +1,5 @@
 """Running pi with no terminal, from an environment as bare as cron's."""
 
-from __future__ import annotations
-
 import os
 import signal
 import subprocess

@@ -1,7 +1,5 @@
 """What was said and done in a pi transcript, without the system prompts that pi stores beside it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """pi's transcripts: a header line, then entries that form a tree by `id` and `parentId`."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Collection, Mapping

@@ -1,7 +1,5 @@
 """Where a sync meets pi's settings. An idle sync only compares a fingerprint, and imports little else."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """What the user keeps in and around the agent directory that does not sync."""
 
-from __future__ import annotations
-
 import os
 import re
 

@@ -4,8 +4,6 @@ An object is opened at any depth. A list of packages or resources is a set, with
 Any other list is one value. So are the default provider and model, which only make sense together.
 """
 
-from __future__ import annotations
-
 import json
 import posixpath
 import re

@@ -1,7 +1,5 @@
 """Reading pi's settings.json, and changing it under pi's own lock."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Sharing pi's settings: this node's changes go to the hive's file, and then the hive's come here."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

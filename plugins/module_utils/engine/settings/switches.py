@@ -4,8 +4,6 @@ pi skips what extensions/.fdignore lists. An entry of settings.json gets a mark 
 was. Either way the switch is its own record, so no kill can lose an entry or make a switch travel.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re

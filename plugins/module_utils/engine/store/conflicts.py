@@ -1,7 +1,5 @@
 """Open conflicts: the files under conflicts/, each the losing version of the path that it repeats."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from . import files, layout

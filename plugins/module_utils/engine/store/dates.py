@@ -1,7 +1,5 @@
 """Times as people type and read them, and as files store them."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Reading working files as git sees them, never through a link."""
 
-from __future__ import annotations
-
 import errno
 import io
 import os

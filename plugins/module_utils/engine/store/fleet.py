@@ -1,7 +1,5 @@
 """The hive's format, its nodes, and the engine that each of them runs."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Sequence

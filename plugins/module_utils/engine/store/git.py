@@ -1,7 +1,5 @@
 """Running git, shut off from the user's global settings, hooks and environment."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping

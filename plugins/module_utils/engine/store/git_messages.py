@@ -1,7 +1,5 @@
 """What git's and ssh's messages mean. No other module matches their English."""
 
-from __future__ import annotations
-
 import re
 
 from ..errors import OFFLINE, REJECTED

@@ -1,7 +1,5 @@
 """Reading and making commits without touching the working tree."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The agent directory's paths: which sync, which never do, and which must not vanish."""
 
-from __future__ import annotations
-
 import re
 
 AGENTS = "AGENTS.md"

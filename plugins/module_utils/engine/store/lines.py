@@ -1,7 +1,5 @@
 """Text as lines, and their union: both sides' additions kept, both sides' deletions honoured."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """pi-hive's locks, and git's own lock files."""
 
-from __future__ import annotations
-
 import fcntl
 import os
 import time

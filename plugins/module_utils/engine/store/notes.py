@@ -1,7 +1,5 @@
 """Node-local notes: small JSON files in .git/pi-hive that may be deleted at any time."""
 
-from __future__ import annotations
-
 import json
 import os
 import time

@@ -4,8 +4,6 @@ A standing notice holds until its cause ends, and one about a past event for a w
 first sync that has a person to say it to. `sync/health.py` gathers all that hold on a node.
 """
 
-from __future__ import annotations
-
 import time
 import zlib
 from collections.abc import Callable, Collection, Iterable, Sequence

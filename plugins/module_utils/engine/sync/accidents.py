@@ -1,7 +1,5 @@
 """Telling an accident from an edit: which files are precious, and how much they may lose in one step."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Bringing this node and the remote to the same commit."""
 
-from __future__ import annotations
-
 import os
 import time
 

@@ -1,7 +1,5 @@
 """Put back precious files that vanish or shrink, whether in the working tree or in a commit."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial

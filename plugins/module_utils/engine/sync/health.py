@@ -1,7 +1,5 @@
 """Every notice that holds on this node, at a cost that suits each sync and each prompt."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from ..errors import OFFLINE

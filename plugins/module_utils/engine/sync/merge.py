@@ -1,7 +1,5 @@
 """Merging two commits, away from the working tree."""
 
-from __future__ import annotations
-
 import os
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Copying main to the optional second remote, and taking in what it holds."""
 
-from __future__ import annotations
-
 from ..errors import FAILED, SYNCED, HiveError
 from ..store import git_messages, notes
 from ..store.git import blob_id

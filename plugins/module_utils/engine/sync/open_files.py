@@ -4,8 +4,6 @@ Text can be merged with what a program writes late. A binary file, such as a dat
 incomplete without the journal beside it. So sync leaves it alone, in both directions, while it is in use.
 """
 
-from __future__ import annotations
-
 import errno
 import fcntl
 import os

@@ -3,8 +3,6 @@
 `earlier` gives committed versions of the file. What stands in one of them has been judged already.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

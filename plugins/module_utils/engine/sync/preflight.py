@@ -1,7 +1,5 @@
 """The quick checks at the start of every sync: locks, refs, disk space and git's local rules."""
 
-from __future__ import annotations
-
 import os
 import time
 from contextlib import suppress

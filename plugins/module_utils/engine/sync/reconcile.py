@@ -1,7 +1,5 @@
 """The outcome for one path that two sides may have changed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

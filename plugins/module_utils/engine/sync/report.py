@@ -1,7 +1,5 @@
 """What the steps of one sync have to report."""
 
-from __future__ import annotations
-
 from ..results import SyncResult
 from ..store import notices
 from ..store.hive import Hive

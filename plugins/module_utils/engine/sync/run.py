@@ -1,7 +1,5 @@
 """One sync, from lock to report."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable, Mapping

@@ -1,7 +1,5 @@
 """Finding what differs between HEAD and the working files."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 

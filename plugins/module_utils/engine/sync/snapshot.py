@@ -1,7 +1,5 @@
 """Committing what changed in the working tree."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from .. import progress

@@ -1,7 +1,5 @@
 """What belongs to this node, and must stay so when the tree is updated: ignored files and outside links."""
 
-from __future__ import annotations
-
 import errno
 import os
 import re

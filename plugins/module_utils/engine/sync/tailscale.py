@@ -1,7 +1,5 @@
 """What this machine's Tailscale says about itself."""
 
-from __future__ import annotations
-
 import json
 import subprocess
 import time

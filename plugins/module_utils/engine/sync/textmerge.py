@@ -4,8 +4,6 @@ rerere's cache is node-local, so each resolution is also noted in its commit, wi
 that meets a clash looks that id up, and teaches rerere the one resolution that fits, wherever it was made.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -4,8 +4,6 @@ HEAD always names what the working files grew from, so it moves last. A path tha
 parked: sync remembers what it last held, leaves it out of snapshots, and tries it again on each run.
 """
 
-from __future__ import annotations
-
 import errno
 import os
 from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence

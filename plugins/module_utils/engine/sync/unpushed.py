@@ -1,7 +1,5 @@
 """Check commits made by hand for secrets, markers and size before they are pushed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 
