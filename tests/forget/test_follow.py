@@ -46,7 +46,7 @@ def test_a_node_that_was_off_for_three_forgets_keeps_all_its_other_work(hive, ma
     wsl.git("add", "-A")
     wsl.git("commit", "--quiet", "-m", f"add the {CODE}")
     wsl.write("projects/uncommitted.md", f"keep this, not {PIN}\n")
-    wsl.write("projects/held.md", f"<<<<<<< a\n{CODE}\n=======\nheld\n>>>>>>> b\n")
+    wsl.write("projects/held.md", f"<<<<<<< a\n{CODE}\n||||||| base\n=======\nheld\n>>>>>>> b\n")
     wsl.write("sessions/--work--/T_two.jsonl", transcripts.header("two") + '{"torn":"' + CODE)
     forget_text(master, CODE)
     master.append(SEMANTIC, "- In between\n")

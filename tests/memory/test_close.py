@@ -215,7 +215,7 @@ def test_a_shortened_id_is_written_whole_unless_two_sessions_share_it(wsl):
         ("s1", "One line on what this session did", {}, "placeholder"),
         ("s1", "fine", {"semantic": "café".encode("utf-16")}, "not UTF-8"),
         ("s1", "fine", {"semantic": "x" * (256 * 1024 + 1)}, "over 256 KB"),
-        ("s1", "fine", {"working": "<<<<<<< a\n1\n=======\n2\n>>>>>>> b\n"}, "conflict markers"),
+        ("s1", "fine", {"working": "<<<<<<< HEAD\n1\n=======\n2\n>>>>>>> 5d6e7f8\n"}, "conflict markers"),
     ],
     ids=lambda value: str(value)[:20],
 )

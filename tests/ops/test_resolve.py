@@ -48,7 +48,7 @@ def test_a_resolution_is_reused_when_the_clash_recurs_on_other_nodes(hive, maste
 
 
 def test_bad_input_changes_nothing(master, tmp_path):
-    (tmp_path / "marked").write_text("<<<<<<< a\n1\n=======\n2\n>>>>>>> b\n")
+    (tmp_path / "marked").write_text("<<<<<<< a\n1\n||||||| base\n=======\n2\n>>>>>>> b\n")
     before = master.files()
     for words in (
         [SKILL, "--merged", tmp_path / "marked"],

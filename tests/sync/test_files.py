@@ -151,7 +151,7 @@ def test_a_file_over_the_limit_is_held_back_and_named(hive, wsl, air):
 
 
 def test_a_file_with_conflict_markers_is_held_unless_they_are_an_example(hive, wsl, air):
-    conflict = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> theirs\n"
+    conflict = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> 5d6e7f8\n"
     wsl.write("extensions/broken.ts", conflict)
     wsl.write("skills/git/SKILL.md", f"```\n{conflict}```\n")
     assert [held.path for held in wsl.sync().held] == ["extensions/broken.ts"]

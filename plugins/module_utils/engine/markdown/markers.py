@@ -1,82 +1,70 @@
-"""git's conflict markers, as a merge done by hand leaves them."""
+"""Conflict markers that git's merge wrote, told apart from text that only looks like them."""
 
+from __future__ import annotations
+
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from ..store import lines
 
+_CONFLICT = (
+    rb"(?m)^<{7} .*\n(?P<ours>(?:(?!<{7} |\|{7}|={7}\r?$).*\n)*)"
+    rb"(?:\|{7}.*\n(?P<base>(?:(?!<{7} |={7}\r?$).*\n)*))?"
+    rb"={7}\r?\n(?P<theirs>(?:(?!<{7} |>{7} ).*\n)*)>{7} .*\n?"
+)
+# What git calls our side in a merge, rebase or cherry-pick, in a stash pop, and in `checkout -m`.
+_GITS_OPENING = rb"<{7} (HEAD|Updated upstream|ours)\b"
+# What an example seldom has: the base of the diff3 style, which nodes use; a commit's id; a stash.
+_GITS_DETAIL = rb"(?m)^(\|{7} \S|>{7} ((parent of )?[0-9a-f]{7,40}\b|Stashed changes))"
 
-class _Conflict(NamedTuple):
-    """`sides` holds the lines of ours, the base and theirs."""
 
-    text: list[bytes]
-    sides: tuple[list[bytes], list[bytes], list[bytes]]
-    fenced: bool
+def strip(data: bytes, earlier: Sequence[lines.Loader] | None = None) -> bytes:
+    """Both sides of each conflict that git wrote, without markers.
 
-
-_Piece = bytes | _Conflict
-
-
-def strip(data: bytes, earlier: Sequence[lines.Loader] = ()) -> bytes:
-    """Both sides of each conflict, without markers.
-
-    One inside a code fence is an example and stays, unless it took the place of `earlier` text.
+    Such a conflict has git's labels and takes the place of text in an `earlier` version, where an example
+    only adds text. Outside a code fence, git's detail is proof enough.
+    None is for a format that can hold no example, such as a transcript: there every conflict counts.
     """
     if b"\n>>>>>>> " not in data:
         return data
-    pieces = list(_pieces(data))
-    now = _lines_and_pairs(pieces)
-    lost = [_lines_and_pairs(list(_pieces(load()))) - now for load in earlier]
+    if earlier is None:
+        return re.sub(_CONFLICT, rb"\g<ours>\g<theirs>", data)
+    now = _lines_and_pairs(data)
+    lost = {text for load in earlier for text in _lines_and_pairs(load()) - now}
     kept: list[bytes] = []
-    for before, piece, after in zip([b"", *pieces], pieces, [*pieces[1:], b""], strict=False):
-        if isinstance(piece, bytes):
-            kept.append(piece)
-            continue
-        # Where a side is empty, the lines around the conflict were neighbours.
-        traces = [line for side in piece.sides for line in side if not lines.is_layout(line)]
-        traces += [_text(before) + _text(after)] * (not piece.sides[0] or not piece.sides[2])
-        is_real = not piece.fenced or any(trace in counts for counts in lost for trace in traces)
-        kept += piece.sides[0] + piece.sides[2] if is_real else piece.text
-    return b"".join(kept)
+    done, fence = 0, b""
+    for conflict in re.finditer(_CONFLICT, data):
+        above = data[done : conflict.start()]
+        for line in above.splitlines():
+            fence = lines.fence_after(line, fence)
+        has_detail = re.search(_GITS_DETAIL, conflict[0])
+        has_labels = has_detail or re.match(_GITS_OPENING, conflict[0])
+        is_gits = (has_detail and not fence) or (has_labels and lost.intersection(_replaced(conflict)))
+        kept += (above, conflict["ours"] + conflict["theirs"] if is_gits else conflict[0])
+        for line in conflict["ours"].splitlines():
+            fence = lines.fence_after(line, fence)
+        done = conflict.end()
+    return b"".join(kept) + data[done:]
 
 
-def present(data: bytes, earlier: Sequence[lines.Loader] = ()) -> bool:
+def present(data: bytes, earlier: Sequence[lines.Loader] | None = None) -> bool:
     return len(strip(data, earlier)) != len(data)
 
 
-def _lines_and_pairs(pieces: list[_Piece]) -> Counter[bytes]:
-    texts = list(map(_text, pieces))
-    return Counter(texts) + Counter(map(b"".join, pairwise(texts)))
+def _replaced(conflict: re.Match[bytes]) -> list[bytes]:
+    """What stood here before, if git wrote this. Where a side is empty, the lines around were a pair."""
+    found = [line for line in b"".join(conflict.groups(b"")).splitlines() if not lines.is_layout(line)]
+    if not conflict["ours"] or not conflict["theirs"]:
+        data, (start, end) = conflict.string, conflict.span()
+        above = data[data.rfind(b"\n", 0, start - 1) + 1 : start]
+        _, below_end = next(lines.spans(data, end), (end, end))
+        found.append(above.rstrip() + b"\n" + data[end:below_end].rstrip())
+    return found
 
 
-def _text(piece: _Piece) -> bytes:
-    return piece if isinstance(piece, bytes) else b"<"
-
-
-def _pieces(data: bytes) -> Iterator[_Piece]:
-    """Each conflict, and each line outside one."""
-    fence, side = b"", 0
-    conflict: _Conflict | None = None
-    for line in (data[start:end] for start, end in lines.spans(data)):
-        if line.startswith(b"<<<<<<< "):
-            yield from conflict.text if conflict else ()
-            conflict, side = _Conflict([line], ([], [], []), bool(fence)), 0
-            continue
-        if not conflict or side == 0:
-            fence = lines.fence_after(line, fence)
-        if not conflict:
-            yield line
-            continue
-        conflict.text.append(line)
-        if side == 0 and line.startswith(b"|||||||"):
-            side = 1
-        elif side < 2 and line.rstrip(b"\r\n") == b"=======":
-            side = 2
-        elif side == 2 and line.startswith(b">>>>>>> "):
-            yield conflict
-            conflict = None
-        else:
-            conflict.sides[side].append(line)
-    yield from conflict.text if conflict else ()
+def _lines_and_pairs(data: bytes) -> Counter[bytes]:
+    """Outside conflicts. An empty line stands for the file's start, and one for its end."""
+    rows = [b"", *re.sub(_CONFLICT, b"<\n", data).splitlines(), b""]
+    return Counter(rows) + Counter(one.rstrip() + b"\n" + other.rstrip() for one, other in pairwise(rows))

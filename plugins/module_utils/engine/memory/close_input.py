@@ -70,6 +70,6 @@ def text(name: str, data: bytes, limit: int = MAX_TEXT) -> str:
         raise UsageError(f"{name} is not UTF-8 (at byte {error.start}). Save it as UTF-8.") from None
     if "\0" in decoded:
         raise UsageError(f"{name} holds NUL bytes. Save it as UTF-8 text.")
-    if markers.present(data):
+    if markers.present(data, earlier=()):
         raise UsageError(f"{name} holds conflict markers. Settle them, or put them in a code fence.")
     return re.sub(r"\A\s*\n", "", decoded).rstrip()
