@@ -34,6 +34,7 @@ print(peak, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 SHAPES: dict[str, Callable[[int], str]] = {
     "one long list": lambda number: f"- fact {number}\n",
     "sections of 20 lines": lambda number: f"- fact {number}\n" if number % 20 else f"## Topic {number}\n",
+    "labels of 20 lines": lambda number: f"- fact {number}\n" if number % 20 else f"Topic {number}:\n",
     "seven lines, repeated": lambda number: f"- status {number % 7}\n",
 }
 
@@ -67,6 +68,10 @@ def transcript(label: str, megabytes: int, shared: float) -> None:
     row(label, f"{size:.0f}", f"{engine:.0f}", f"{git:.0f}", *verdict(engine / size, 3))
 
 
+def merge_markdown(base: bytes, ours: bytes, theirs: bytes) -> object:
+    return sections.merge(base, ours, theirs, [])
+
+
 def merge_seconds(merge: Callable[[bytes, bytes, bytes], object], shape: str, count: int) -> float:
     """One side prunes a tenth of the lines while the other appends. Small merges repeat, to last as long."""
     rows = [SHAPES[shape](number).encode() for number in range(count)]
@@ -86,7 +91,7 @@ def main() -> None:
     parser.add_argument("--megabytes", type=int, default=300)
     megabytes = parser.parse_args().megabytes
     table("Memory merge", "2,000 lines, ms", "20,000 lines, ms", "Ratio", "Target")
-    for kind, merge in (("Markdown", sections.merge), ("Lines", alignment.merge_lines)):
+    for kind, merge in (("Markdown", merge_markdown), ("Lines", alignment.merge_lines)):
         for shape in SHAPES:
             # In a new process, as a sync is. The heap that earlier rows leave slows only the large merges.
             with ProcessPoolExecutor(1) as process:

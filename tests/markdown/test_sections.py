@@ -11,7 +11,7 @@ from tests.support.notes import START, Ledger
 def merged(base, ours, theirs):
     """The text, and what the merge doubted."""
     doubts = []
-    text = sections.merge(base and base.encode(), ours.encode(), theirs.encode(), doubts.append)
+    text = sections.merge(base and base.encode(), ours.encode(), theirs.encode(), doubts)
     return text and text.decode(), doubts
 
 
@@ -86,6 +86,19 @@ SURE = {
     "plain facts go by line": ("a/b/", "b/c/", "a/b/d/", "b/d/c/"),
     "underlined headings": ("A/--/- 1/", "A/--/- 1/- 2/", "A/--/- 1//B/--/- 3/", "A/--/- 1/- 2//B/--/- 3/"),
     "labels": ("No:/- 1/", "No:/- 1/- 2/", "No:/- 1//**Yes**/- 3/", "No:/- 1/- 2//**Yes**/- 3/"),
+    "an emptied label stays one": (
+        "A:/- 1//B:/- 2/",
+        "A:/- 1/- 3//B:/- 2/",
+        "A:/- 1//B:/",
+        "A:/- 1/- 3//B:/",
+    ),
+    "a label's list stays above a paragraph": (
+        "A:/- 1/",
+        "A:/- 1/- 2/",
+        "A:/- 1//x/- 3/",
+        "A:/- 1/- 2//x/- 3/",
+    ),
+    "a list emptied by both": ("A:/- 1/- 2//x/", "A:/- 1//x/", "A:/- 2//x/", "A://---//x/"),
     "a join with and without the title": (
         None,
         "## a/- 1/- 2/",
@@ -98,6 +111,8 @@ DOUBTFUL = {
     "deleted": ("## a/- 1/## b/", "## a/- 1/- 2/## b/", "## b/", "## a/- 2//## b/"),
     "reworded twice": ("- port 1/", "- port 2/", "- port 3/", "- port 3/- port 2/"),
     "moved twice": ("- x/## a/## b/", "## a/- x/## b/", "## a/## b/- x/", "## a/- x/## b/- x/"),
+    "moved and deleted": ("x/## a/- y/", "## a/- y/x/", "## a/- y/", "## a/- y/x/"),
+    "a label deleted": ("A:/- 1/B:/- 2/", "A:/- 1/B:/- 2/- 3/", "A:/- 1/", "A:/- 1/B:/- 3/"),
     "code edited twice": ("```/a/```/", "```/b/```/", "```/c/```/", "```/c/```/```/b/```/"),
     "front matter": ("---/a: 1/---/", "---/a: 2/---/", "---/a: 3/---/", "---/a: 3/---/---/a: 2/---/"),
 }

@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pi_hive.markdown import episodic, markdown, semantic, working_memory
+from pi_hive.markdown import blocks, episodic, semantic, working_memory
 from pi_hive.memory import close_input
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -19,6 +19,8 @@ documents = st.lists(
             "",
             "```\n# x\n```",
             "text",
+            "Never do:",
+            "**Tools**",
             "---",
         ]
     )
@@ -27,15 +29,16 @@ documents = st.lists(
 
 @seeded
 @given(documents)
-def test_an_outline_joins_up_to_its_text(text):
-    assert "".join(markdown.items(text)).rstrip("\n") == text.rstrip("\n")
+def test_blocks_join_up_to_their_text(text):
+    rows = f"{text}\n".encode().splitlines(keepends=True)
+    assert blocks.render(blocks.parse(rows)).rstrip() == text.encode().rstrip()
 
 
 @seeded
 @given(documents, documents)
 def test_adding_facts_keeps_every_old_line_in_order(old, additions):
     remaining = iter(semantic.add(old, additions).splitlines())
-    assert all(line in remaining for line in old.splitlines())
+    assert all(line in remaining for line in old.rstrip().splitlines())
 
 
 @seeded
@@ -102,3 +105,10 @@ def test_the_newest_episodes_go_by_time_and_skip_the_title():
         "- 2026-03-02 10:00 | b | x",
         "more on b",
     ]
+
+
+def test_working_memory_takes_underlined_headings_and_labels():
+    written = "Working memory\n===\nBlockers\n---\n- the VPN\n\nNext actions:\n- tag"
+    assert working_memory.fill(written) == working_memory.fill(
+        "## Next actions\n- tag\n## Blockers\n- the VPN"
+    )

@@ -100,7 +100,8 @@ def test_an_older_retraction_is_undone_by_its_commit_or_from_before_it(facts, ws
 
     restore(hive_of(wsl), path, first + at)
 
-    assert wsl.read(SEMANTIC) == (FACTS if back == 2 else without(13)) + "- a later fact\n"
+    expected = FACTS if back == 2 else without(13)
+    assert wsl.read(SEMANTIC) == expected.replace("## Shop", "- a later fact\n\n## Shop")
 
 
 def test_restore_still_undoes_a_plain_change_to_semantic_memory(facts, wsl):
@@ -166,3 +167,62 @@ def test_the_checkpoint_is_shown_the_fact_in_question_but_may_not_tidy():
     assert OLD in prompt and len(prompt) < 35_000
     assert (one.retract, one.working, many.retract) == (OLD, "", "")
     assert "2000 lines of semantic memory looked wrong" in many.diary
+
+
+@pytest.mark.parametrize("style", ["{}:", "**{}**", "{}\n---"])
+def test_close_restore_and_tidy_keep_each_fact_under_its_label(hive, wsl, air, style, tmp_path):
+    always, never = style.format("Always do"), style.format("Never do")
+    rules = f"{always}\n- run the tests\n{never}\n- force-push\n- deploy on Friday\n"
+    wsl.write(SEMANTIC, rules)
+    wsl.sync()
+
+    close(wsl, "s1", "Fridays are fine", retract=f"{never}\n- deploy on Friday")
+    assert wsl.read(SEMANTIC) == rules.replace("- deploy on Friday\n", "")
+    assert "retracted - deploy on Friday\n" in run(wsl, "log").out
+
+    close(wsl, "s2", "Signing", semantic=f"{always}\n- sign commits")
+    run(air, "restore", SEMANTIC)
+    assert air.read(SEMANTIC).split() == rules.replace("tests\n", "tests\n- sign commits\n").split()
+
+    (tmp_path / "before").write_text(rules)
+    (tmp_path / "after").write_text(
+        rules.replace("- force-push\n", "").replace("tests", "tests\n- force-push")
+    )
+    preview = run(air, "tidy", tmp_path / "before", tmp_path / "after").out
+    assert "Under never do:\n  remove - force-push\nUnder always do:\n  add    - force-push\n" in preview
+
+
+def test_a_fact_with_no_heading_joins_no_section(wsl, air):
+    wsl.write(SEMANTIC, "# Semantic memory\n\n## Never\n\n- force-push\n")
+    wsl.sync()
+
+    close(wsl, "s1", "Tests", semantic="- run the tests")
+    air.sync()
+
+    assert air.read(SEMANTIC) == "# Semantic memory\n\n- run the tests\n\n## Never\n\n- force-push\n"
+    assert "below the heading that they belong" in checkpoint_prompt.prompt({}, air.read(SEMANTIC), "")
+
+
+def test_a_label_that_one_node_empties_does_not_take_the_others_fact(hive, wsl, air):
+    rules = "Safe to run:\n- ls\n\nNever run:\n- reboot\n"
+    wsl.write(SEMANTIC, rules)
+    hive.converge()
+
+    wsl.write(SEMANTIC, rules.replace("- reboot\n", ""))
+    run(wsl, "sync")
+    air.write(SEMANTIC, rules.replace("- ls\n", "- ls\n- make test\n"))
+    run(air, "sync")
+
+    assert air.read(SEMANTIC) == "Safe to run:\n- ls\n- make test\n\nNever run:\n"
+
+
+def test_a_tidy_says_so_when_it_has_to_keep_a_line(wsl, tmp_path):
+    before, after = tmp_path / "before", tmp_path / "after"
+    before.write_text("Later:\n- tabs\n- uv\nAlways:\n- test\n")
+    after.write_text("Later:\n- uv\nAlways:\n- test\n")
+    wsl.write(SEMANTIC, "Later:\n- uv\nAlways:\n- test\n- tabs\n")
+    wsl.sync()
+
+    ran = run(wsl, "tidy", before, after, "--apply", run(wsl, "tidy", before, after).out.split()[-1])
+
+    assert 'under "Always:", a line stays that one side deleted' in ran.out + ran.err

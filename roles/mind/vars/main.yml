@@ -2,6 +2,7 @@
 # `git hash-object` of the remember skill as each release wrote it.
 mind_released_skills:
   - d0e11c098fb0bb4a6bbedce516adba699a4c9216  # 1.0.0
+  - cb46358d8263ffa3dfe5876a47cd540ca838c22b  # 1.1.0
 # The sandbox has no keys to show which nodes were ever set up, but it has their folders.
 mind_sandbox_nodes: >-
   {{ [hive_plan.places.remote_path | dirname] | product(groups.hive_nodes | default([]))

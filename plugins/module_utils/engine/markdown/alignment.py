@@ -2,14 +2,13 @@
 
 import gc
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Sequence
-from functools import wraps
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, pairwise
-from typing import NamedTuple, ParamSpec, TypeVar
+from typing import NamedTuple, TypeVar
 
 from ..store import lines
 
-P = ParamSpec("P")
 T = TypeVar("T")
 Keys = Sequence[Hashable]
 # Positions in one sequence, by the position of the same member in another.
@@ -78,7 +77,7 @@ def match_rest(old: Keys, new: Keys, pairs: Pairs) -> Pairs:
 def additions(side: Keys, kept: Pairs, is_layout: Callable[[int], bool]) -> list[Hashable]:
     """A key for each member that a side added, and None for the others.
 
-    Layout says nothing, so it is the same only where it leads up to the same thing.
+    Blank lines and rules all look alike, so the key of one includes the next member that has words.
     """
     old = _inverse(kept, len(side))
     keys: list[Hashable] = []
@@ -127,23 +126,19 @@ def _is_reordered(side: list[Row]) -> bool:
     return any(a > b for a, b in pairwise(row.base for row in side if row.base is not None))
 
 
-def collector_paused(rule: Callable[P, T]) -> Callable[P, T]:
+@contextmanager
+def collector_paused() -> Iterator[None]:
     """A merge makes several objects a line, and no cycles. Python would scan them all again and again."""
-
-    @wraps(rule)
-    def paused(*args: P.args, **kwargs: P.kwargs) -> T:
-        was_on = gc.isenabled()
-        gc.disable()
-        try:
-            return rule(*args, **kwargs)
-        finally:
-            if was_on:
-                gc.enable()
-
-    return paused
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
-@collector_paused
+@collector_paused()
 def merge_lines(base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
     before = lines.split(base or b"")
     other = lines.split(theirs, before)

@@ -1,24 +1,28 @@
-"""Markdown as a tree: sections that hold blocks, and lists and tables that hold items and rows."""
+"""The one Markdown parser: sections that hold blocks, and lists and tables that hold items and rows.
+
+A section begins at a heading (`## Name`, or underlined) or a label (`**Name**` or `Name:`). A label is one
+whatever follows it, so that no edit to its list can turn it into a fact.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from ..store import lines
 
-SECTION, TITLE, FRONT, ITEM, TABLE, RULE, WHOLE, TEXT = range(8)
-LABEL = 7  # the level of a line such as `Never do:`, which heads a list as a heading would
-BODY = 8
+SECTION, TITLE, FRONT_MATTER, ITEM, TABLE, RULE, VERBATIM, INDENTED, TEXT = range(9)
+# Levels below a heading's 1 to 6. AFTER_LIST is text in a label's section that is no part of its list.
+BOLD, LABEL, AFTER_LIST, BODY = range(7, 11)
 
-_HEADING = re.compile(rb"(#{1,6})(?:[ \t]+(.*))?\n")
+_HEADING = re.compile(rb"(#{1,6})(?:[ \t].*)?\n")
 _UNDERLINE = re.compile(rb"(={2,}|-{2,})[ \t]*\n")
 _RULE = re.compile(rb" *([-*_])(?: *\1){2,}\s*")
 _ITEM = re.compile(rb"[ \t]*(?:[-*+]|\d{1,9}[.)])\s")
-_LABEL = re.compile(rb"(?:\*\*[^*]+\*\*:?|[^\s>|].*:[*_]*)\s*")
+_LABEL = re.compile(rb"[^>|].*:[*_]*\s*|(\*\*[^*]+\*\*)\s*")
 _DELIMITER = re.compile(rb"[ \t]*\|?[ \t]*:?-+:?[ \t]*\|[-:| \t]*\n")
-_FIELD = re.compile(rb"[\w-]+:\s")
 
 
 class Block(NamedTuple):
@@ -26,10 +30,10 @@ class Block(NamedTuple):
 
     kind: int
     text: bytes
-    gap: bytes = b""
-    previous: Block | None = None  # its neighbour where it was written, without that one's own neighbour
     level: int = BODY
-    name: bytes = b""
+    gap: bytes = b""
+    previous: Block | None = None  # the kind and text of the block that it was written behind
+    row: int = 0
     children: Sequence[Block] = ()
 
 
@@ -37,7 +41,7 @@ def parse(rows: list[bytes]) -> list[Block]:
     """The blocks before the first heading, then the outermost sections."""
     top: list[Block] = []
     stack = [(0, top)]
-    for block in _flat(rows):
+    for block in scan(rows):
         while stack[-1][0] >= block.level:
             stack.pop()
         children: list[Block] = []
@@ -47,15 +51,54 @@ def parse(rows: list[bytes]) -> list[Block]:
     return top
 
 
-def opened(block: Block) -> Block:
-    """An item or table as its own first lines, with the rest as children."""
-    if block.kind not in (ITEM, TABLE, TEXT):
-        return block
-    rows = block.text.splitlines(keepends=True)
-    own = head(block).count(b"\n")
-    if block.kind == TABLE:
-        return block._replace(text=b"".join(rows[:own]), children=[Block(WHOLE, row) for row in rows[own:]])
-    return block._replace(text=b"".join(rows[:own]), children=list(_flat(rows[own:], nested=True)))
+def scan(rows: list[bytes]) -> Iterator[Block]:
+    """The blocks in order, not nested."""
+    scanner = _Scanner(rows)
+    end, last, section = 0, None, None
+    while (start := scanner.skip_blank(end)) < len(rows):
+        gap = b"".join(rows[end:start])
+        kind, end, level = scanner.block(start, is_first=not last)
+        block = Block(
+            kind, b"".join(rows[start:end]), level, gap, last and Block(last.kind, last.text), start
+        )
+        if level < BOLD and not section and _is_title(block):
+            block = block._replace(kind=TITLE, level=BODY)
+        elif kind == SECTION:
+            section = block
+        elif last and section and section.level >= BOLD and _is_after_list(last, block):
+            block = block._replace(level=AFTER_LIST)
+        yield block
+        last = block
+
+
+def _is_title(heading: Block) -> bool:
+    """`# Semantic memory` names the file, and gives no meaning to the lines below it."""
+    words = name(heading.text)
+    return words.startswith("semantic memory") or (heading.level == 1 and words.endswith("memory"))
+
+
+def _is_after_list(last: Block, block: Block) -> bool:
+    """A label's list ends at a rule, at a new paragraph, or where its indentation does."""
+    if last.level == AFTER_LIST or block.kind == RULE or indent(block.text) < indent(last.text):
+        return True
+    return block.kind == TEXT and bool(block.gap) and last.kind not in (SECTION, TEXT)
+
+
+@cache
+def name(heading: bytes) -> str:
+    """A heading's or label's words, whatever its style, level or case."""
+    words = heading.partition(b"\n")[0].decode(errors="replace").casefold().split()
+    return " ".join(word for word in words if word.strip("#")).strip("*_: ")
+
+
+def indent(text: bytes) -> int:
+    return len(text[: len(text) - len(text.lstrip(b" \t"))].expandtabs(4))
+
+
+def inner(block: Block) -> list[Block]:
+    """What an item or table holds after its `head`."""
+    rows = block.text.removeprefix(head(block)).splitlines(keepends=True)
+    return [Block(VERBATIM, row) for row in rows] if block.kind == TABLE else list(scan(rows))
 
 
 def head(block: Block) -> bytes:
@@ -63,61 +106,58 @@ def head(block: Block) -> bytes:
     rows = block.text.splitlines(keepends=True)
     if block.kind == TABLE:
         return b"".join(rows[:2])
-    own = (at for at in range(1, len(rows)) if _interrupts(rows[at]))
-    return b"".join(rows[: next(own, None)])
+    ends = (at for at in range(1, len(rows)) if _interrupts(rows[at]))
+    return b"".join(rows[: next(ends, None)])
 
 
 def walk(blocks: Sequence[Block], path: tuple[bytes, ...] = ()) -> Iterator[tuple[tuple[bytes, ...], Block]]:
-    """Each block in the document's order, with the headings above it."""
+    """Each block in the document's order, with the headings and labels above it."""
     for block in blocks:
         yield path, block
         if block.children:
-            is_heading = block.kind == SECTION and block.level < LABEL
-            yield from walk(block.children, (*path, block.name) if is_heading else path)
+            yield from walk(block.children, (*path, block.text))
 
 
 def render(blocks: Sequence[Block]) -> bytes:
+    """Where text would now read as part of a label's list, a rule sets it apart."""
     parts: list[bytes] = []
     last = None
     for _, block in walk(blocks):
-        parts += (_gap(last, block), block.text)
+        gap = _gap(last, block)
+        if last and block.level == AFTER_LIST and not _is_after_list(last, block._replace(gap=gap)):
+            gap = b"\n" if block.kind == TEXT and last.kind == ITEM else b"\n---\n\n"
+        parts += (gap, block.text)
         last = block
     return b"".join(parts)
 
 
+def without(rows: list[bytes], gone: Container[int]) -> bytes:
+    """The text without the rows of these numbers. No other line comes to join a label's list."""
+    kept, gap, end = [], b"", 0
+    for block in scan(rows):
+        gap += block.gap
+        end = block.row + block.text.count(b"\n")
+        if text := b"".join(rows[at] for at in range(block.row, end) if at not in gone):
+            kept.append(block._replace(text=text, gap=gap))
+            gap = b""
+    return render(kept) + gap + b"".join(rows[end:])
+
+
 def _gap(last: Block | None, block: Block) -> bytes:
     """Behind a new neighbour, a list stays tight, and what would run together is set apart."""
+    previous = block.previous
     if not last:
-        return b"" if block.previous else block.gap
-    if block.previous and block.previous.text == last.text:
+        return b"" if previous else block.gap
+    if previous and previous.text == last.text:
         return block.gap
-    if last.kind == block.kind == ITEM and not (block.previous and block.previous.kind == ITEM):
+    if last.kind == block.kind == ITEM and not (previous and previous.kind == ITEM):
         return b""
-    stands_apart = block.kind == SECTION and (block.text.count(b"\n") > 1 or not block.previous)
-    is_row = last.kind == WHOLE and b"|" in last.text.rsplit(b"\n", 2)[-2]
-    after_table = (last.kind == TABLE or is_row) and block.kind != WHOLE
-    return block.gap or b"\n" * (block.kind in (TABLE, RULE) or stands_apart or after_table)
-
-
-def _flat(rows: list[bytes], *, nested: bool = False) -> Iterator[Block]:
-    scanner = _Scanner(rows)
-    at, last, titled = 0, None, nested
-    while True:
-        start = scanner.skip_blank(at)
-        if start == len(rows):
-            return
-        gap = b"".join(rows[at:start])
-        opening = not nested and (not last or last.kind == FRONT)
-        kind, at, level = scanner.block(start, opening, bool(last and last.kind == TEXT and not gap))
-        text, name = b"".join(rows[start:at]), b""
-        if kind == SECTION:
-            name = b" ".join(rows[start].strip(b"#\n \t").split()).lower()
-            # `# Semantic memory` names the file. It says nothing about a line, and may come and go.
-            if level == 1 and not titled and name.endswith(b"memory"):
-                kind, level = TITLE, BODY
-            titled = titled or level < LABEL or kind == TITLE
-        yield Block(kind, text, gap, last, level, name)
-        last = Block(kind, text)
+    at_heading = block.kind == SECTION or last.kind == TITLE or last.level < BOLD
+    after_table = last.kind == TABLE and block.kind != VERBATIM and not block.text.startswith(b"|")
+    is_underlined = block.kind == SECTION and block.text.count(b"\n") > 1
+    if block.kind in (TABLE, RULE) or after_table or is_underlined or (at_heading and not previous):
+        return block.gap or b"\n"
+    return block.gap
 
 
 class _Scanner:
@@ -133,29 +173,28 @@ class _Scanner:
             at += 1
         return at
 
-    def block(self, at: int, opening: bool, in_paragraph: bool) -> tuple[int, int, int]:
+    def block(self, at: int, *, is_first: bool) -> tuple[int, int, int]:
         """The kind, end and level of the block that starts here."""
         row, following = self._rows[at], self._row(at + 1)
-        if opening and row == b"---\n" and _FIELD.match(following) and (end := self._closed(at, b"---")):
-            return FRONT, end, BODY
+        opens_fields = is_first and row == b"---\n" and re.match(rb"[\w-]+:\s", following)
+        if opens_fields and (end := self._closed(at, b"---")):
+            return FRONT_MATTER, end, BODY
         if end := self._verbatim(at):
-            return WHOLE, end, BODY
+            return VERBATIM, end, BODY
         if match := _HEADING.fullmatch(row):
             return SECTION, at + 1, len(match[1])
         if _RULE.fullmatch(row):
             return RULE, at + 1, BODY
         if _ITEM.match(row):
-            return ITEM, self._indented(at, _indent(row) + 1), BODY
+            return ITEM, self._indented(at, indent(row) + 1), BODY
         if b"|" in row and _DELIMITER.fullmatch(following):
             return TABLE, self._run(at + 2, _is_table_row), BODY
-        if _indent(row):
-            return WHOLE, self._run(at + 1, lambda each: _indent(each) and not _interrupts(each)), BODY
-        if not in_paragraph and _UNDERLINE.fullmatch(following):
+        if indent(row):
+            return INDENTED, self._run(at + 1, lambda each: indent(each) and not _interrupts(each)), BODY
+        if _UNDERLINE.fullmatch(following):
             return SECTION, at + 2, 1 if following[:1] == b"=" else 2
-        if _LABEL.fullmatch(row):
-            below = self._row(self.skip_blank(at + 1))
-            if not _indent(below) and (_ITEM.match(below) or row.startswith(b"**")):
-                return SECTION, at + 1, LABEL
+        if match := _LABEL.fullmatch(row):
+            return SECTION, at + 1, BOLD if match[1] else LABEL
         return TEXT, self._indented(at, 1), BODY
 
     def _row(self, at: int) -> bytes:
@@ -163,29 +202,27 @@ class _Scanner:
 
     def _indented(self, at: int, depth: int) -> int:
         end = at + 1
-        while _indent(self._row(following := self.skip_blank(end))) >= depth:
+        while indent(self._row(following := self.skip_blank(end))) >= depth:
             end = self._verbatim(following) or following + 1
         return end
 
     def _verbatim(self, at: int) -> int:
-        """The end of fenced code or of a comment that opens here. An opening with no end is plain text."""
+        """The end of the code, comment or example of markers that opens here; 0 if it has none."""
         row = self._rows[at]
         if fence := lines.fence_after(row, b""):
             return self._closed(at, fence)
+        if row.startswith(b"<<<<<<< "):
+            return self._closed(at, b">>>>>>>")
         return self._closed(at, b"-->") if row.startswith(b"<!--") and b"-->" not in row else 0
 
     def _closed(self, at: int, ending: bytes) -> int:
         if ending not in self._unclosed:
             for end in range(at + 1, len(self._rows)):
                 row = self._rows[end]
-                if ending in row and (ending == b"-->" or not row.strip().strip(ending[:1])):
+                if ending in row and (ending.endswith(b">") or not row.strip().strip(ending[:1])):
                     return end + 1
             self._unclosed.add(ending)
         return 0
-
-
-def _indent(row: bytes) -> int:
-    return len(row[: len(row) - len(row.lstrip(b" \t"))].expandtabs(4))
 
 
 def _is_table_row(row: bytes) -> bool:

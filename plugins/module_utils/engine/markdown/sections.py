@@ -12,18 +12,17 @@ from itertools import groupby
 from ..store import lines
 from . import alignment, blocks
 from .alignment import Pairs, Row
-from .blocks import FRONT, ITEM, RULE, SECTION, TABLE, TEXT, TITLE, Block
+from .blocks import FRONT_MATTER, ITEM, RULE, SECTION, TABLE, TEXT, TITLE, Block
 
-Doubt = Callable[[str], object]
 _Blocks = Sequence[Block]
 MAX_LIST_DEPTH = 12  # deeper than this, both versions of an item are kept whole
 
 
-@alignment.collector_paused
-def merge(base: bytes | None, ours: bytes, theirs: bytes, doubt: Doubt = len) -> bytes | None:
+@alignment.collector_paused()
+def merge(base: bytes | None, ours: bytes, theirs: bytes, doubts: list[str]) -> bytes | None:
     """None if the two cannot stand in one file without changing what a line means.
 
-    `doubt` is told of each place where both sides were kept for a person to judge.
+    Adds to `doubts` each place where a person should judge what was kept.
     """
     before = lines.split(base or b"")
     other = lines.split(theirs, before)
@@ -37,9 +36,8 @@ def merge(base: bytes | None, ours: bytes, theirs: bytes, doubt: Doubt = len) ->
     # An unclosed code fence on one side, for one, would swallow the other side's headings.
     if _placed(blocks.parse(text.splitlines(keepends=True))) != _placed(merged):
         return None
-    merger.check_moves(*trees, merged)
-    for each in dict.fromkeys(merger.doubts):
-        doubt(each)
+    merger.check_deletions(merged, Counter(before), Counter(mine), Counter(other))
+    doubts += dict.fromkeys(merger.doubts)
     return text
 
 
@@ -71,9 +69,11 @@ class _Merger:
             merged += self._block(*sides, where=where, depth=depth)
         if _both_replaced(len(base), to_ours, to_theirs, rows):
             self._doubt(where, "both sides changed the same text")
-        # Blocks before sections, and deeper headings first: any other order would nest one in another.
-        first = {side[0].kind for side in (ours, theirs) if side} & {TITLE}
-        return sorted(merged, key=lambda block: (block.kind != FRONT, block.kind not in first, -block.level))
+        # Lists first, then sections from the deepest up: in any other order, one would take in another.
+        merged.sort(key=lambda block: -block.level)
+        if any(side and side[0].kind == TITLE for side in (ours, theirs)):
+            merged.sort(key=lambda block: block.kind != TITLE)
+        return sorted(merged, key=lambda block: block.kind != FRONT_MATTER)
 
     def _added_by_both(self, base: _Blocks, *sides: tuple[_Blocks, list[Hashable], Pairs]) -> Pairs:
         """Equal blocks are one. So are two new sections of one name, unless the file had that name."""
@@ -92,20 +92,24 @@ class _Merger:
         base, ours, theirs = sides
         if not ours or not theirs:
             return self._one_sided(base, ours or theirs, where)
+        # A block's level says whether it is in a label's list, and follows the side that changed that.
+        level = ours.level if base and base.level == theirs.level else theirs.level
         if _content(ours) == _content(theirs):
-            return [ours if base and base.gap == theirs.gap != ours.gap else theirs]
-        if base and _content(base) in (_content(ours), _content(theirs)):
-            return [theirs if _content(base) == _content(ours) else ours]
-        if depth > MAX_LIST_DEPTH:
+            kept = ours if base and base.gap == theirs.gap != ours.gap else theirs
+        elif base and _content(base) in (_content(ours), _content(theirs)):
+            kept = theirs if _content(base) == _content(ours) else ours
+        elif ours.kind == SECTION:
+            kept = ours if base and base.text == theirs.text != ours.text else theirs
+            inside = (base.children if base else (), ours.children, theirs.children)
+            kept = kept._replace(children=self.children(*inside, ours.text, depth))
+        elif depth > MAX_LIST_DEPTH:
             self._doubt(where, "both sides changed the same text")
             return [theirs, ours]
-        ours, theirs, base = blocks.opened(ours), blocks.opened(theirs), base and blocks.opened(base)
-        inside = (base.children if base else (), ours.children, theirs.children)
-        is_section = ours.kind == SECTION
-        children = self.children(*inside, ours.text if is_section else where, depth + (not is_section))
-        return [
-            (ours if base and base.text == theirs.text != ours.text else theirs)._replace(children=children)
-        ]
+        else:
+            inside = (blocks.inner(base) if base else (), blocks.inner(ours), blocks.inner(theirs))
+            whole = Block(theirs.kind, blocks.head(theirs), children=self.children(*inside, where, depth + 1))
+            kept = theirs._replace(text=blocks.render([whole]))
+        return [kept if kept.level == level else kept._replace(level=level)]
 
     def _one_sided(self, base: Block | None, kept: Block | None, where: bytes) -> list[Block]:
         """An addition; or a deletion, which gives way to what the other side added."""
@@ -122,23 +126,18 @@ class _Merger:
         if not added:
             return []
         self._doubt(kept.text, "one side added to this section while the other renamed, moved or deleted it")
-        first = added[0]._replace(gap=kept.children[0].gap, previous=kept.children[0].previous)
+        first = added[0]._replace(gap=kept.children[0].gap)
         return [kept._replace(children=[first, *added[1:]])]
 
-    def check_moves(self, *trees: _Blocks) -> None:
-        """Takes the base, both sides and the result. A moved item counts as new, so it may be doubled."""
-        base, ours, theirs, merged = (Counter(block.text for _, block in blocks.walk(tree)) for tree in trees)
-        heading = b""
-        for _, block in blocks.walk(trees[-1]):
-            heading = block.text if block.kind == SECTION else heading
-            counts = (ours[block.text], theirs[block.text])
-            if (
-                not block.children
-                and 0 < max(counts) <= base[block.text]
-                and merged[block.text] > min(counts)
-                and block.kind == ITEM
-            ):
-                self._doubt(heading, "one side moved a line that the other moved or deleted")
+    def check_deletions(self, merged: _Blocks, *versions: Counter[bytes]) -> None:
+        """Takes the lines of the base and both sides. A line that the other side moved may stay."""
+        base, ours, theirs = versions
+        placed = _placed(merged, headings=False)
+        kept = Counter(line for _, line in placed)
+        for path, line in placed:
+            fewest, most = sorted((ours[line], theirs[line]))
+            if most <= base[line] and kept[line] > fewest:
+                self._doubt(path[-1] if path else b"", "a line stays that one side deleted or moved away")
 
     def _doubt(self, heading: bytes, what: str) -> None:
         name = heading.partition(b"\n")[0].strip(b"# ").decode(errors="replace")[:80]
@@ -152,7 +151,7 @@ def _content(block: Block) -> Hashable:
 def _name(block: Block) -> Hashable:
     """What stays the same when a section, item or table is edited."""
     if block.kind == SECTION:
-        return block.level, block.name
+        return block.level, blocks.name(block.text)
     return blocks.head(block) if block.kind in (ITEM, TABLE, TEXT) else None
 
 
@@ -252,6 +251,7 @@ def _both_replaced(size: int, to_ours: Pairs, to_theirs: Pairs, rows: list[Row])
     return False
 
 
-def _placed(tree: _Blocks) -> list[tuple[tuple[bytes, ...], bytes]]:
-    found = ((path, block.text.splitlines()) for path, block in blocks.walk(tree))
-    return [(path, line) for path, text in found for line in text if line.strip()]
+def _placed(tree: _Blocks, *, headings: bool = True) -> list[tuple[tuple[bytes, ...], bytes]]:
+    """Each line with words in it, with the headings and labels above it."""
+    found = ((path, block.text) for path, block in blocks.walk(tree) if headings or block.kind != SECTION)
+    return [(path, row) for path, text in found for row in text.splitlines(True) if not lines.is_layout(row)]

@@ -2,8 +2,7 @@
 
 import re
 
-from ..store import lines
-from . import markdown
+from ..store import files, lines
 
 TITLE = "Working memory"
 HEADINGS = ("Active focus", "Projects", "Open threads", "Next actions", "Blockers")
@@ -19,17 +18,20 @@ def fill(text: str) -> str:
 
     Other headings stay where they are, and a heading that comes twice becomes one.
     """
+    from . import blocks  # load uses this module too, and starts faster without the parser
+
     bodies = dict.fromkeys(HEADINGS, "")
     current = HEADINGS[0]
-    for item in markdown.items(text.replace(DIVIDER.decode().strip(), "")):
-        label = markdown.label(item)
-        if label in _KNOWN and not item.startswith("* "):
-            current = _KNOWN[label]
-        elif match := _LABELLED.match(item):
+    for block in blocks.scan(lines.split(files.encode(text).replace(DIVIDER.strip(), b""))):
+        name, words = blocks.name(block.text), files.decode(block.text)
+        if name in _KNOWN and block.kind not in (blocks.ITEM, blocks.INDENTED):
+            current = _KNOWN[name]
+            bodies[current] += "" if block.kind == blocks.SECTION else words.partition("\n")[2]
+        elif match := _LABELLED.match(words):
             current = _KNOWN[match[1].casefold()]
-            bodies[current] += item[match.end() :]
-        elif label != TITLE.casefold():
-            bodies[current] += item
+            bodies[current] += words[match.end() :]
+        elif name != TITLE.casefold():
+            bodies[current] += files.decode(block.gap) + words
     sections = (f"## {heading}\n\n{_trim(body) or EMPTY}\n" for heading, body in bodies.items())
     return "\n".join((f"# {TITLE}\n", *sections))
 

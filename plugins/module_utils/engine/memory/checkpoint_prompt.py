@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from ..errors import HiveError, UsageError
-from ..markdown import markdown, semantic, working_memory
+from ..markdown import blocks, semantic, working_memory
 from ..sessions import messages
 from ..sessions.messages import Passage
+from ..store import files, lines
 from . import close_input
 from .close_input import Words
 
@@ -31,9 +32,12 @@ Reply with one JSON object and nothing else. Its five values are strings:
 - "diary": what happened, what was decided and why, for a reader who was not there.
 - "working": the whole new working memory, in Markdown, under the headings {_HEADINGS}.
   Carry over all that is still open, work on other machines included. If there are two versions, combine them.
-- "semantic": new facts that are confirmed permanent, one "- " line each. Usually there are none: then "".
+- "semantic": new facts that are confirmed permanent, one "- " line each, below the heading that they belong
+  under. Copy a heading or label of semantic memory that fits, or else write a new "## " heading.
+  Usually there are none: then "".
 - "retract": lines of semantic memory that the activity shows to be wrong now, copied exactly, each below its
-  heading if it has one. Put the correction in "semantic". Do not tidy. Usually there are none: then "".
+  heading or label if it has one. Put the correction in "semantic". Do not tidy.
+  Usually there are none: then "".
 """
 
 
@@ -77,19 +81,21 @@ def _relevant(facts: str, activity: str) -> str:
     """Of a memory too large to show, the headings and the facts whose rare words occur in the activity."""
     if len(facts) <= MAX_MEMORY:
         return facts
-    items = markdown.items(facts)
-    said, words = _words(activity), list(map(_words, items))
+    found = list(blocks.scan(lines.split(files.encode(facts))))
+    texts = [files.decode(block.gap + block.text) for block in found]
+    said, words = _words(activity), list(map(_words, texts))
     counts = Counter(word for each in words for word in each)
     ranks = [
-        (markdown.is_heading(item), sum(1 / counts[word] for word in each & said), index)
-        for index, (item, each) in enumerate(zip(items, words, strict=True))
+        (block.kind == blocks.SECTION, sum(1 / counts[word] for word in each & said), index)
+        for index, (block, each) in enumerate(zip(found, words, strict=True))
     ]
     room, kept = MAX_MEMORY, []
     for *_, index in sorted(ranks, reverse=True):
-        if len(items[index]) <= room:
-            room -= len(items[index])
+        if len(texts[index]) <= room:
+            room -= len(texts[index])
             kept.append(index)
-    return "".join(items[index] for index in sorted(kept)) + f"[{len(items) - len(kept)} items left out]"
+    shown = files.decode(blocks.render([found[index] for index in sorted(kept)]))
+    return f"{shown}[{len(found) - len(kept)} items left out]"
 
 
 def _words(text: str) -> set[str]:

@@ -4,31 +4,37 @@ import re
 from typing import NamedTuple
 
 from ..errors import HiveError, UsageError
-from ..markdown import semantic
-from ..results import SyncResult
+from ..markdown import sections, semantic
+from ..results import SyncReport, SyncResult
 from ..store import files, layout
 from ..store.git import blob_id
 from ..store.hive import Hive
-from ..sync.reconcile import rule_for
 from ..sync.run import Request, sync
 
 SUBJECT = "tidy:"
 MAX_TEXT = 8 * 1024 * 1024
 
 
+class Change(NamedTuple):
+    """A line, and the names of the headings and labels above it."""
+
+    text: str
+    headings: tuple[str, ...]
+
+
 class Proposal(NamedTuple):
-    """Each line is given with the headings above it. `code` stands for exactly this edit."""
+    """`code` stands for exactly this edit."""
 
     code: str
-    removed: tuple[semantic.Line, ...]
-    added: tuple[semantic.Line, ...]
+    removed: tuple[Change, ...]
+    added: tuple[Change, ...]
 
 
 def propose(hive: Hive, before: str, after: str) -> Proposal:
     current = files.text(hive.root, layout.SEMANTIC)
     old, new = semantic.outline(current), semantic.outline(merged(before, after, current))
-    removed = tuple(old[index] for index in semantic.absent(old, new))
-    added = tuple(new[index] for index in semantic.absent(new, old))
+    removed = tuple(Change(line.text, line.headings) for line in semantic.absent(old, new))
+    added = tuple(Change(line.text, line.headings) for line in semantic.absent(new, old))
     return Proposal(_code(before, after), removed, added)
 
 
@@ -38,19 +44,22 @@ def apply(hive: Hive, before: str, after: str, code: str, transcript: bytes | No
         raise UsageError("the code is not for these two files. Leave --apply out to see the change first.")
     if transcript is not None and not re.search(rb'"role": ?"user"', transcript.partition(code.encode())[2]):
         raise UsageError("the user has not answered yet. Show them the change, and wait for their yes.")
+    doubts: list[str] = []
 
     def tidied(current: bytes | None) -> bytes:
-        return files.encode(merged(before, after, files.decode(current)))
+        return files.encode(merged(before, after, files.decode(current), doubts))
 
     message = f"{SUBJECT} {layout.SEMANTIC}"
     request = Request(message=message, edit=lambda rewrite: rewrite(layout.SEMANTIC, tidied), wait=False)
-    return sync(hive, request)
+    result, report = sync(hive, request), SyncReport()
+    report.kept_both(layout.SEMANTIC, doubts)
+    return result._replace(warnings=(*report.warnings, *result.warnings))
 
 
-def merged(before: str, after: str, current: str) -> str:
+def merged(before: str, after: str, current: str, doubts: list[str] | None = None) -> str:
     """`current` with the edit from `before` to `after`, as if another node had made that edit."""
-    rule = rule_for(layout.SEMANTIC, regenerate=False, joining=False)
-    result = rule(*map(files.encode, (before, after, current))) if rule else None
+    base, ours, theirs = map(files.encode, (before, after, current))
+    result = sections.merge(base, ours, theirs, [] if doubts is None else doubts)
     if result is None:
         raise HiveError(f"{layout.SEMANTIC} cannot be merged with this change. Edit the file itself.")
     return files.decode(result)

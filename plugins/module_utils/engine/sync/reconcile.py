@@ -97,16 +97,14 @@ def _merge_text(
         return None
     regenerate = hive.config.working_memory == "regenerate"
     doubts: list[str] = []
-    rule = rule_for(path, regenerate=regenerate, joining=joining, doubt=doubts.append)
+    rule = rule_for(path, regenerate=regenerate, joining=joining, doubts=doubts)
     merged = rule(base, ours, theirs) if rule else textmerge.merge(hive, base or b"", ours, theirs)
     if report:
         report.kept_both(path, doubts)
     return merged
 
 
-def rule_for(
-    path: str, *, regenerate: bool, joining: bool, doubt: Callable[[str], object] = len
-) -> Rule | None:
+def rule_for(path: str, *, regenerate: bool, joining: bool, doubts: list[str]) -> Rule | None:
     """None stands for an ordinary three-way merge. `joining` means that the histories are unrelated."""
     # Most syncs merge nothing, and start faster without these.
     from ..markdown import alignment, diary, sections, working_memory
@@ -119,7 +117,7 @@ def rule_for(
     if layout.is_diary(path):
         return _two_way(diary.join) if joining else diary.merge
     if layout.is_memory(path) and path != layout.EPISODIC and path.lower().endswith((".md", ".markdown")):
-        return lambda base, ours, theirs: sections.merge(base, ours, theirs, doubt)
+        return lambda base, ours, theirs: sections.merge(base, ours, theirs, doubts)
     if layout.is_memory(path):
         return alignment.merge_lines
     if path in layout.RULE_FILES and joining:
