@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from ..errors import HiveError, UsageError
 from ..markdown import sections, semantic
-from ..results import SyncReport, SyncResult
+from ..results import SyncResult
 from ..store import files, layout
 from ..store.git import blob_id
 from ..store.hive import Hive
+from ..sync.report import SyncReport
 from ..sync.run import Request, sync
 
 SUBJECT = "tidy:"
@@ -44,24 +45,23 @@ def apply(hive: Hive, before: str, after: str, code: str, transcript: bytes | No
         raise UsageError("the code is not for these two files. Leave --apply out to see the change first.")
     if transcript is not None and not re.search(rb'"role": ?"user"', transcript.partition(code.encode())[2]):
         raise UsageError("the user has not answered yet. Show them the change, and wait for their yes.")
-    doubts: list[str] = []
 
     def tidied(current: bytes | None) -> bytes:
-        return files.encode(merged(before, after, files.decode(current), doubts))
+        return files.encode(merged(before, after, files.decode(current), SyncReport(hive)))
 
     message = f"{SUBJECT} {layout.SEMANTIC}"
     request = Request(message=message, edit=lambda rewrite: rewrite(layout.SEMANTIC, tidied), wait=False)
-    result, report = sync(hive, request), SyncReport()
-    report.kept_both(layout.SEMANTIC, doubts)
-    return result._replace(warnings=(*report.warnings, *result.warnings))
+    return sync(hive, request)
 
 
-def merged(before: str, after: str, current: str, doubts: list[str] | None = None) -> str:
+def merged(before: str, after: str, current: str, report: SyncReport | None = None) -> str:
     """`current` with the edit from `before` to `after`, as if another node had made that edit."""
-    base, ours, theirs = map(files.encode, (before, after, current))
-    result = sections.merge(base, ours, theirs, [] if doubts is None else doubts)
+    doubts: list[str] = []
+    result = sections.merge(files.encode(before), files.encode(after), files.encode(current), doubts)
     if result is None:
         raise HiveError(f"{layout.SEMANTIC} cannot be merged with this change. Edit the file itself.")
+    if report:
+        report.kept_both(layout.SEMANTIC, doubts)
     return files.decode(result)
 
 

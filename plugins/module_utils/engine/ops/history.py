@@ -11,6 +11,7 @@ from ..store.dates import stamp
 from ..store.git import unpack
 from ..store.hive import Hive
 from ..sync.reconcile import read_version
+from ..sync.report import SyncReport
 from ..sync.run import Request, sync
 from ..sync.tree import refuse_held
 from .status import uncommitted
@@ -101,7 +102,7 @@ def restore(hive: Hive, path: str, at: str | None) -> Restored:
     hive.blobs.close()
     if not undoing and (version := versions.get(layout.SEMANTIC)) and _has_retraction(hive, source):
         old, current = files.decode(version.data), files.text(hive.root, layout.SEMANTIC)
-        kept = tidy.merged(semantic.without_lost(old, current), old, current)
+        kept = tidy.merged(semantic.without_lost(old, current), old, current, SyncReport(hive))
         versions[layout.SEMANTIC] = version._replace(data=files.encode(kept))
     if not versions:
         return Restored(source, (), caught_up)
@@ -145,7 +146,7 @@ def _bring_back(hive: Hive, commit: str, subject: str) -> Restored:
     def restored(data: bytes | None) -> bytes:
         current = files.decode(data)
         base = after if subject.startswith(tidy.SUBJECT) else semantic.without_lost(before, after, current)
-        text = tidy.merged(base, before, current)
+        text = tidy.merged(base, before, current, SyncReport(hive))
         changed.extend([layout.SEMANTIC] if text != current else [])
         return files.encode(text)
 
