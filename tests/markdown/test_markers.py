@@ -44,16 +44,12 @@ def test_a_close_may_show_an_edit_format(wsl, air):
 
 @pytest.mark.parametrize(("style", "fence"), [("diff3", "```\n"), ("diff3", ""), ("merge", "")])
 @pytest.mark.parametrize("operation", BY_HAND)
-def test_markers_that_git_wrote_never_reach_main(hive, wsl, operation, style, fence, request):
+def test_markers_that_git_wrote_never_reach_main(hive, wsl, operation, style, fence):
     def commit(word):
         wsl.write(SKILL, f"{EXAMPLES[0]}Run:\n\n{fence}make {word}\n{fence}")
         wsl.git("add", "-A")
         wsl.git("commit", "-m", word)
 
-    if operation == "rebase" and fence:
-        request.applymarker(
-            pytest.mark.xfail(strict=True, reason="a copy in conflicts/ has no earlier version")
-        )
     wsl.git("config", "merge.conflictStyle", style)
     wsl.git("config", "core.editor", "true")
     commit("all")

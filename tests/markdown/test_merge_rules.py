@@ -13,6 +13,10 @@ facts = st.lists(st.sampled_from([b"- %d\n" % number for number in range(8)]), u
 texts = st.lists(st.sampled_from([b"a\n", b"b\n", b"## c\n", b"\n", b"---\n"]), max_size=6).map(b"".join)
 
 
+def merge_transcripts(base, ours, theirs):
+    return transcripts.merge(lambda: base, ours, lambda: theirs)
+
+
 @quick
 @given(facts, facts, facts)
 def test_line_union_agrees_with_set_arithmetic(base, ours, theirs):
@@ -76,7 +80,7 @@ def test_merged_transcripts_hold_each_entry_once_after_its_parent(steps):
         known = ids(sides[side])[1:]
         parents[f"e{number}"] = known[parent % len(known)]
         sides[side] += entry(f"e{number}", parents[f"e{number}"], minute)
-    merged = ids(transcripts.merge(base.encode(), *(side.encode() for side in sides)).decode())
+    merged = ids(merge_transcripts(base.encode(), *(side.encode() for side in sides)).decode())
     assert merged[:2] == ["one", "a"] and sorted(merged[2:]) == sorted(parents)
     assert all(merged.index(parent) < merged.index(name) for name, parent in parents.items())
 
@@ -84,8 +88,8 @@ def test_merged_transcripts_hold_each_entry_once_after_its_parent(steps):
 def test_an_entry_changed_on_one_side_takes_the_change_and_on_both_is_a_clash():
     base, masked, other = ((header() + entry("a", None, text=text)).encode() for text in ("key", "***", "k"))
     more = entry("b", "a").encode()
-    assert transcripts.merge(base, masked, base + more) == masked + more
-    assert transcripts.merge(base, masked, other) is None
+    assert merge_transcripts(base, masked, base + more) == masked + more
+    assert merge_transcripts(base, masked, other) is None
 
 
 def test_stripping_markers_keeps_both_sides_and_drops_the_base():

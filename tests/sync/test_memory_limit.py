@@ -21,7 +21,7 @@ def test_a_transcript_that_cannot_be_merged_is_named_and_merges_later(hive, wsl,
         node.append(EPISODIC, f"- {node.name}\n")
     air.sync()
     with monkeypatch.context() as patch:
-        patch.setattr(transcripts, "merge_stored", out_of_memory)
+        patch.setattr(transcripts, "merge", out_of_memory)
         for _ in range(2):
             (held,) = wsl.sync().held
             assert held.path == PATH and "not enough memory" in held.reason

@@ -11,7 +11,7 @@ from ..errors import HiveError
 from ..provision import schedule, survey
 from ..provision.changes import read
 from ..sessions import headless
-from ..store.history import MAIN, REMOTE_MAIN
+from ..store.history import MAIN, REMOTE_MAIN, log
 from ..store.hive import Hive
 from ..store.notices import RERUN, Notice
 
@@ -25,7 +25,7 @@ PI_TIMEOUT = 30
 def cron(hive: Hive) -> Iterator[Notice]:
     sandbox = hive.config.get("hive.crontab")
     crontab = read(Path(sandbox)) if sandbox else schedule.read_crontab()
-    jobs = ("sync", "upkeep", *(("checkpoint",) if _checkpoints(hive) else ()))
+    jobs = ("sync", "upkeep", *(("checkpoint",) if hive.config.is_on("hive.checkpoint") else ()))
     missing = [
         job for job in jobs if not re.search(rf"^[^#@\n]*pi-hive'? {job} --cron", crontab, re.MULTILINE)
     ]
@@ -42,9 +42,8 @@ def cron(hive: Hive) -> Iterator[Notice]:
 
 def clock(hive: Hive) -> Iterator[Notice]:
     """Only a commit from the future shows a wrong clock. One from the past may just be old."""
-    revisions = ("--ignore-missing", MAIN, REMOTE_MAIN)
-    rows = hive.git.text("log", f"-{RECENT_COMMITS}", "--format=%ct %an", *revisions, "--").split("\n")
-    when, node = max(((int(row.split()[0]), row.partition(" ")[2]) for row in rows if row), default=(0, ""))
+    commits = log(hive.git, f"-{RECENT_COMMITS}", MAIN, REMOTE_MAIN)
+    when, node = max(((each.time, each.node) for each in commits), default=(0, ""))
     if (ahead := when - time.time()) > CLOCK_SLACK:
         problem = f"A commit by {node} is dated {ahead / 60:.0f} minutes from now, so episodes sort wrongly."
         remedy = f"Compare `date -u` here and on {node}. On the wrong one: `sudo timedatectl set-ntp true`."
@@ -63,7 +62,9 @@ def disk(hive: Hive) -> Iterator[Notice]:
 
 def pi(hive: Hive) -> Iterator[Notice]:
     """pi lists only the models that it has credentials for. A sandbox installs no pi."""
-    if not _checkpoints(hive) or (hive.config.get("hive.crontab") and not hive.config.get("hive.pi")):
+    if not hive.config.is_on("hive.checkpoint") or (
+        hive.config.get("hive.crontab") and not hive.config.get("hive.pi")
+    ):
         return
     model = re.sub(r":(off|minimal|low|medium|x?high|max)$", "", hive.config.get("hive.checkpointModel"))
     try:
@@ -80,10 +81,6 @@ def pi(hive: Hive) -> Iterator[Notice]:
             "Run pi and /login: cron does not see your shell's API keys. Check hive_checkpoint_model too."
         )
         yield Notice("pi-credentials", problem, remedy)
-
-
-def _checkpoints(hive: Hive) -> bool:
-    return hive.config.is_on("hive.checkpoint")
 
 
 def _minutes_silent(hive: Hive) -> int:

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator
 
 from ..provision.tree import SETTINGS
-from ..secrets.leaks import leaks
+from ..secrets.masking import leaks
 from ..store import files, layout
 from ..store.hive import Hive
 from ..store.notices import RERUN, Notice, some

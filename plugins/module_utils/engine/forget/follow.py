@@ -14,7 +14,7 @@ from ..store import files, history, layout, locks, notes, notices
 from ..store.files import Version
 from ..store.hive import Hive
 from ..store.notices import URGENT, Notice, some
-from ..sync import open_files, safe_replace
+from ..sync import safe_replace
 from ..sync.remote import Remote, RemoteError
 from ..sync.scan import scan
 from ..sync.tree import PATH_ERRORS, Tree, reason_to_hold
@@ -186,7 +186,7 @@ def _clean_file(tree: Tree, rewriter: Rewriter, path: str) -> None:
     data, name = rewriter.content(path, seen.data), forgotten.name(path)
     new = None if data is None else Version(seen.mode, data)
     if (new, name) != (seen, path):
-        open_files.check_unused(root, path)
+        safe_replace.check_unused(root, path)
     if new and name != path:
         if found := files.version(root, name):
             name = layout.conflict_copy(name, tree.hive.config.node, "renamed") if found != new else name

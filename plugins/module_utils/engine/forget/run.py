@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ..errors import FAILED, SYNCED, HiveError, UsageError
 from ..markdown import episodic
-from ..secrets.leaks import leaks
+from ..secrets.masking import leaks
 from ..secrets.scanner import spellings
 from ..sessions import catalogue, transcripts
 from ..sessions.transcripts import SHORTEST_ID, fitting

@@ -1,7 +1,5 @@
 """Conflict markers that git's merge wrote, told apart from text that only looks like them."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

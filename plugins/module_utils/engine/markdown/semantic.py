@@ -8,18 +8,7 @@ from typing import NamedTuple, cast
 
 from ..store import files, lines
 from . import blocks
-from .blocks import (
-    AFTER_LIST,
-    BODY,
-    BOLD,
-    FRONT_MATTER,
-    RULE,
-    SECTION,
-    TABLE,
-    TITLE,
-    VERBATIM,
-    Block,
-)
+from .blocks import AFTER_LIST, BODY, BOLD, FRONT_MATTER, RULE, SECTION, TABLE, TITLE, VERBATIM, Block
 
 _BULLET = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+")
 _NO_FACTS = (TITLE, FRONT_MATTER, RULE)

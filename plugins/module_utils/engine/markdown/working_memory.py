@@ -18,7 +18,7 @@ def fill(text: str) -> str:
 
     Other headings stay where they are, and a heading that comes twice becomes one.
     """
-    from . import blocks  # load uses this module too, and starts faster without the parser
+    from . import blocks
 
     bodies = dict.fromkeys(HEADINGS, "")
     current = HEADINGS[0]

@@ -100,17 +100,13 @@ def _after_close(hive: Hive, entries: list[_Entry], close: str, tip: str, paths:
     if not closed:
         return entries
     later = dropwhile(_continues_turn, map(transcripts.read, messages.new_lines(closed, whole)))
-    uncovered = set(map(_key, later))
-    return [each for each in entries if _key(each) in uncovered]
+    uncovered = set(map(messages.marks, later))
+    return [each for each in entries if messages.marks(each) in uncovered]
 
 
 def _continues_turn(entry: _Entry) -> bool:
     said = messages.passages([entry])
     return all(each.role != messages.USER or commits.asks_to_close(each) for each in said)
-
-
-def _key(entry: _Entry) -> tuple[str, str]:
-    return str(entry.get("id")), str(entry.get("timestamp"))
 
 
 def _after_episode(passages: list[Passage], summaries: Collection[str]) -> list[Passage]:

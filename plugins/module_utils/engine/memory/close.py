@@ -73,13 +73,8 @@ class _Checklist:
     def __init__(
         self, hive: Hive, words: Words, now: str, caller: str, distillation: Distillation | None
     ) -> None:
-        self.hive, self.words, self.now, self.caller, self.distillation = (
-            hive,
-            words,
-            now,
-            caller,
-            distillation,
-        )
+        self.hive, self.words, self.now = hive, words, now
+        self.caller, self.distillation = caller, distillation
         self.written: list[str] = []
         self.retraction = semantic.Retraction("")
 

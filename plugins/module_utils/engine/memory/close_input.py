@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..errors import UsageError
 from ..markdown import markers, working_memory
 from ..store import lines
+from ..store.lines import one_line
 
 MAX_SUMMARY = 1000
 MAX_TEXT = 256 * 1024
@@ -16,7 +17,6 @@ PLACEHOLDERS = (
 )
 
 SESSION = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
-_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ufeff]+")
 
 
 class Words(NamedTuple):
@@ -28,10 +28,6 @@ class Words(NamedTuple):
     working: str = ""
     semantic: str = ""
     retract: str = ""
-
-
-def one_line(value: str) -> str:
-    return _BREAKS.sub(" ", value).strip()
 
 
 def session(value: str) -> str:

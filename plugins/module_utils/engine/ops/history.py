@@ -8,7 +8,6 @@ from ..memory import tidy
 from ..results import SyncResult
 from ..store import dates, files, history, layout
 from ..store.dates import stamp
-from ..store.git import unpack
 from ..store.hive import Hive
 from ..sync.reconcile import read_version
 from ..sync.report import SyncReport
@@ -16,7 +15,6 @@ from ..sync.run import Request, sync
 from ..sync.tree import refuse_held
 from .status import uncommitted
 
-_VERBS = {"A": "added", "D": "deleted"}
 RESTORE = "restore:"
 CATCH_UP_SECONDS = 5
 CHANGES_SEARCHED = 100
@@ -35,24 +33,15 @@ class LogEntry(NamedTuple):
 
 
 def log(hive: Hive, path: str, limit: int, node: str | None = None) -> list[LogEntry]:
-    """Newest first. Merges are left out: they only repeat their parents' changes."""
-    options = ["--no-merges", "--no-renames", "--full-history", "--root", "--name-status", "-z", f"-{limit}"]
-    options += ["--fixed-strings", f"--author={node} <"] if node else []
-    output = hive.git.run(
-        "log", "--format=%H%n%at%n%an%n%s", *options, "--ignore-missing", "HEAD", "--", path
-    )
-    commits: list[LogEntry] = []
-    fields = iter(unpack(output))
-    for field in fields:
-        if len(field.strip()) == 1:
-            commits[-1].files[next(fields)] = _VERBS.get(field.strip(), "changed")
-        else:
-            commit, seconds, author, subject = field.split("\n", 3)
-            commits.append(LogEntry(commit, stamp(int(seconds)), author, subject, {}))
-    return [
-        each._replace(retracted=retracted(hive, each.id)) if layout.SEMANTIC in each.files else each
-        for each in commits
-    ]
+    """Newest first."""
+    by = ("--fixed-strings", f"--author={node} <") if node else ()
+    entries = []
+    for each in history.log(hive.git, f"-{limit}", *by, "HEAD", paths=[path], files=True):
+        verbs = {name: "changed" if new else "deleted" for name, new in each.files.items()}
+        verbs.update(dict.fromkeys(each.added, "added"))
+        facts = retracted(hive, each.id) if layout.SEMANTIC in verbs else ()
+        entries.append(LogEntry(each.id, stamp(each.time), each.node, each.subject, verbs, facts))
+    return entries
 
 
 def retracted(hive: Hive, commit: str) -> tuple[str, ...]:
@@ -115,23 +104,17 @@ def restore(hive: Hive, path: str, at: str | None) -> Restored:
     )
 
 
-def _changes(hive: Hive, *revisions: str) -> list[list[str]]:
-    """The id and subject of each commit that changed semantic memory, newest first."""
-    options = ("--no-merges", "--full-history", "--format=%H %s")
-    rows = hive.git.text("log", *options, *revisions, "--", layout.SEMANTIC).split("\n")
-    return [f"{row} ".split(" ", 1) for row in rows if row]
-
-
 def _has_retraction(hive: Hive, since: str) -> bool:
-    changes = _changes(hive, "HEAD", f"^{since}")
-    return any(subject.startswith(RETRACTING) and retracted(hive, commit) for commit, subject in changes)
+    changes = history.log(hive.git, "HEAD", f"^{since}", paths=[layout.SEMANTIC])
+    return any(each.subject.startswith(RETRACTING) and retracted(hive, each.id) for each in changes)
 
 
 def _retraction(hive: Hive, named: str | float | None) -> tuple[str, str] | None:
     """The id and subject of the retraction to undo: the one named, or one with only additions after it."""
     if isinstance(named, float):
         return None
-    for commit, subject in _changes(hive, f"{named}^!" if named else "HEAD", f"-{CHANGES_SEARCHED}"):
+    revisions = (f"{named}^!" if named else "HEAD", f"-{CHANGES_SEARCHED}")
+    for commit, _, _, subject, *_ in history.log(hive.git, *revisions, paths=[layout.SEMANTIC]):
         if subject.startswith((RESTORE, tidy.SUBJECT)) or retracted(hive, commit):
             return (commit, subject) if subject.startswith(RETRACTING) else None
     return None

@@ -1,7 +1,6 @@
 """Showing both sides of a conflict, and settling it."""
 
 import os
-import re
 from typing import NamedTuple
 
 from ..errors import UsageError
@@ -92,17 +91,8 @@ def _matching(hive: Hive, name: str) -> list[Conflict]:
 
 def _writer(hive: Hive, conflict: Conflict) -> str:
     """Who wrote the version that holds the path. Each losing commit touched it too, and may be the newer."""
-    options = (
-        "--no-merges",
-        "--full-history",
-        "--root",
-        "--raw",
-        "--no-abbrev",
-        "--no-renames",
-        "--format=%an",
-    )
-    listing = hive.git.text("log", *options, f"-{MOST_COMMITS}", "HEAD", "--", conflict.path)
-    written = re.findall(r"(?m)^(.+)\n\n:\d+ \d+ \w+ (\w+) [AMT]", listing)
+    commits = history.log(hive.git, f"-{MOST_COMMITS}", "HEAD", paths=[conflict.path], files=True)
+    written = [(each.node, new.blob) for each in commits if (new := each.files.get(conflict.path))]
     current = hive.git.resolve(f"HEAD:{conflict.path}")
     lost = tuple(each.id.rpartition("-")[2] for each in open_conflicts(hive) if each.path == conflict.path)
     exact = [node for node, blob in written if blob == current]

@@ -1,7 +1,6 @@
 """The hive's starting files and its list of nodes, and what a node that leaves does with them."""
 
 import os
-import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,7 +72,7 @@ def _missing(root: Path, content: Content, changes: Changes) -> dict[str, bytes]
     wanted = {path: text.encode() for path, text in content.starters.items()}
     if _has_other_instructions(root):
         wanted.pop(layout.AGENTS, None)
-    wanted |= {_record_path(node): fleet.record() for node in content.nodes}
+    wanted |= {fleet.record_path(node): fleet.record() for node in content.nodes}
     wanted |= _records_of_leavers(content)
     for name, body in content.blocks.items():
         text = with_block(read(root / name), body, str(root / name))
@@ -121,11 +120,7 @@ def _has_other_instructions(root: Path) -> bool:
 
 
 def _records_of_leavers(content: Content) -> dict[str, bytes]:
-    return {_record_path(node): fleet.record(left=True) for node in content.left}
-
-
-def _record_path(inventory_name: str) -> str:
-    return fleet.record_path(re.sub(r"[^\w.@+-]", "_", inventory_name))
+    return {fleet.record_path(node): fleet.record(left=True) for node in content.left}
 
 
 def _make_room(place: Path) -> None:

@@ -11,8 +11,7 @@ from ..markdown import episodic
 from ..sessions import catalogue, messages, transcripts
 from ..sessions.commits import Past
 from ..sessions.messages import Passage
-from ..store import dates, files, layout, lines
-from ..store.git import unpack
+from ..store import dates, files, history, layout, lines
 from ..store.history import MAIN
 from ..store.hive import Hive
 from ..store.lines import one_line
@@ -242,18 +241,11 @@ class Origins:
         seen = [f"^{row[0]}" for row in index.execute("SELECT tip FROM seen")]
         if not tip or seen == [f"^{tip}"]:
             return
-        options = ("--reverse", "--topo-order", "--no-merges", "--no-renames", "--ignore-missing", "--root")
-        shown = ("-z", "--name-only", "--format=/%at/%an/%s")
-        when = node = ""
-        for field in unpack(git.run("log", *options, "--full-history", *shown, tip, *seen, "--", "memory")):
-            name = field.removeprefix("\n")
-            if field.startswith("/"):  # no path does
-                when, node, subject = field[1:].split("/", 2)
-                name = subject.partition(": ")[2]
-            verb = "REPLACE" if layout.is_memory(name) else "INSERT OR IGNORE"
-            index.execute(
-                f"{verb} INTO origins VALUES (?, ?, ?)", (os.fsencode(name), when, os.fsencode(node))
-            )
+        for each in history.log(git, *history.OLDEST_FIRST, tip, *seen, paths=["memory"], files=True):
+            summary, origin = each.subject.partition(": ")[2], (each.time, os.fsencode(each.node))
+            index.execute("INSERT OR IGNORE INTO origins VALUES (?, ?, ?)", (os.fsencode(summary), *origin))
+            for path in each.files:
+                index.execute("REPLACE INTO origins VALUES (?, ?, ?)", (os.fsencode(path), *origin))
         index.execute("DELETE FROM seen")
         index.execute("INSERT INTO seen VALUES (?)", (tip,))
         index.commit()

@@ -70,9 +70,6 @@ class Secrets:
             found = found and _on_new_lines(found, data, load())
         return found
 
-    def found_in(self, data: bytes) -> bool:
-        return bool(self.find(data))
-
     def mask(self, data: bytes) -> bytes:
         return masked(data, self.find(data))
 

@@ -15,9 +15,8 @@ from typing import NamedTuple
 
 from ..errors import GitError
 from ..markdown import episodic
-from ..store import files, layout
-from ..store.git import unpack
-from ..store.history import MAIN
+from ..store import files, history, layout
+from ..store.history import MAIN, OLDEST_FIRST
 from ..store.hive import Hive
 from ..store.notes import DROP, Note
 from . import messages, transcripts
@@ -113,10 +112,10 @@ class Past:
         self._note = _Noted(tip, whole, {nodes: " ".join(keys) for nodes, keys in writers.items()})
         self.save()
 
-    def _take_in(self, history: list[SessionCommit]) -> None:
+    def _take_in(self, commits: list[SessionCommit]) -> None:
         paths = {transcripts.session_id(path): path for path in self.latest}
         closes = {}
-        for commit in history:
+        for commit in commits:
             for path in commit.transcripts:
                 known = self._writers.setdefault(key := _checksum(path), commit.node)
                 if commit.node not in known.split("\n") and not commit.imported:
@@ -135,13 +134,9 @@ class Past:
 
     def _read_turns(self, path: str) -> dict[str, str]:
         """The node of each entry. Only the last version before each change of node is read."""
-        options = ("--reverse", "--topo-order", "--full-history", "--no-merges", "--format=%H %an")
-        rows = [
-            row.split(" ", 1) for row in self._hive.git.text("log", *options, MAIN, "--", path).splitlines()
-        ]
-        found: dict[str, str] = {}
-        for node, run in groupby(rows, lambda row: row[1]):
-            data = self._hive.git.run("cat-file", "blob", f"{list(run)[-1][0]}:{path}", ok=(0, 128))
+        git, found = self._hive.git, dict[str, str]()
+        for node, run in groupby(history.log(git, *OLDEST_FIRST, MAIN, paths=[path]), lambda each: each.node):
+            data = git.run("cat-file", "blob", f"{list(run)[-1].id}:{path}", ok=(0, 128))
             for entry in re.findall(rb'"id": ?"([^"]*)"', data):
                 found.setdefault(entry.decode(errors="replace"), node)
         return found
@@ -149,19 +144,16 @@ class Past:
 
 def read(hive: Hive, *revisions: str) -> list[SessionCommit]:
     """Oldest first, without merges."""
-    options = ("--reverse", "--topo-order", "--full-history", "--no-merges", "--no-renames", "--root", "-z")
-    shown = ("--name-only", "--diff-filter=d", "--format=/%H %ct %an%n%s%n%b", "--ignore-missing")
-    listing = hive.git.run("log", *options, *shown, *revisions, "--", layout.SESSIONS, layout.EPISODIC)
-    commits: list[SessionCommit] = []
-    unmarked = {}
-    for field in unpack(listing):
-        path = field.removeprefix("\n")
-        if field.startswith("/"):  # no path does
-            commits.append(_commit(field[1:]))
-        elif layout.is_transcript(path):
-            commits[-1].transcripts.append(path)
-        elif path == layout.EPISODIC and not (commits[-1].closed or commits[-1].imported):
-            unmarked[commits[-1].id] = commits[-1]
+    commits, unmarked = [], {}
+    for each in history.log(
+        hive.git, *OLDEST_FIRST, *revisions, paths=[layout.SESSIONS, layout.EPISODIC], files=True
+    ):
+        written = [path for path, new in each.files.items() if new and layout.is_transcript(path)]
+        closed, imported = trailer_values(CLOSED, each.body), each.subject.startswith(IMPORTS)
+        distilled = next(iter(trailer_values(DISTILLED, each.body)), "")
+        commits.append(SessionCommit(each.id, each.time, each.node, imported, written, closed, [], distilled))
+        if each.files.get(layout.EPISODIC) and not closed and not imported:
+            unmarked[each.id] = commits[-1]
     for commit, added in _added_episodes(hive, unmarked):
         for _, session, summary in added if len(added) <= MOST_LINES_OF_A_CLOSE else ():
             unmarked[commit].closed.append(session)
@@ -186,13 +178,6 @@ def trailers(name: str, values: Iterable[str]) -> list[str]:
 
 def trailer_values(name: str, body: str) -> list[str]:
     return re.findall(rf"(?m)^{name}: (\S+)$", body)
-
-
-def _commit(text: str) -> SessionCommit:
-    first, subject, body = text.split("\n", 2)
-    commit, seconds, node = first.split(" ", 2)
-    closed, distilled = trailer_values(CLOSED, body), "".join(trailer_values(DISTILLED, body)[:1])
-    return SessionCommit(commit, int(seconds), node, subject.startswith(IMPORTS), [], closed, [], distilled)
 
 
 def _added_episodes(hive: Hive, commits: Collection[str]) -> list[tuple[str, Sequence[tuple[str, str, str]]]]:

@@ -71,14 +71,13 @@ def new_lines(before: bytes, after: bytes) -> list[bytes]:
     """The lines of `after` whose entries `before` lacks. An entry's id outlasts any rewrite of its line."""
     if after.startswith(before):
         return after[len(before) :].split(b"\n")
-    known = {_marks(line)[0] for line in before.split(b"\n")}
-    return [line for line in after.split(b"\n") if known.isdisjoint(_marks(line))]
+    known = {marks(transcripts.read(line))[0] for line in before.split(b"\n")}
+    return [line for line in after.split(b"\n") if known.isdisjoint(marks(transcripts.read(line)))]
 
 
-def _marks(line: bytes) -> tuple[str, str]:
+def marks(entry: dict[str, Any]) -> tuple[str, str]:
     """The entry's id and its time, which stands in for the id in pi's first format."""
-    found = transcripts.read(line)
-    return str(found.get("id", found.get("timestamp"))), str(found.get("timestamp"))
+    return str(entry.get("id", entry.get("timestamp"))), str(entry.get("timestamp"))
 
 
 def _parts(entry: dict[str, Any]) -> Iterator[tuple[str, str, str]]:

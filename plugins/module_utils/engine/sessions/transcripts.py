@@ -46,13 +46,7 @@ def read(line: bytes) -> dict[str, Any]:
     fields = _parse(line)
     if len(line) < 4096 and line.count(b"{") + line.count(b"[") <= MAX_NESTING:
         return fields  # most lines, and faster than the walk below
-    level: list[Any] = [fields]
-    for _ in range(MAX_NESTING):
-        inside = (each.values() if isinstance(each, dict) else each for each in level)
-        level = [value for values in inside for value in values if isinstance(value, (dict, list))]
-        if not level:
-            return fields
-    return {}
+    return {} if lines.is_nested_deeper(fields, MAX_NESTING) else fields
 
 
 def _parse(line: bytes) -> dict[str, Any]:
@@ -121,11 +115,7 @@ def last_time(data: bytes) -> float | None:
     return dates.seconds(_entry(data[data.rfind(b"\n", 0, max(end, 0)) + 1 : end + 1]).time)
 
 
-def merge(base: bytes | None, ours: bytes, theirs: bytes) -> bytes | None:
-    return merge_stored(lambda: base or b"", ours, lambda: theirs)
-
-
-def merge_stored(load_base: lines.Loader, ours: bytes, load_theirs: lines.Loader) -> bytes | None:
+def merge(load_base: lines.Loader, ours: bytes, load_theirs: lines.Loader) -> bytes | None:
     """Every entry once, parents first, the newest branch last. None if both sides changed one entry.
 
     A transcript can be huge, so only one other version is in memory at a time, and the lines that both

@@ -12,6 +12,7 @@ from typing import Any
 
 from ..secrets import values
 from ..secrets.scanner import Secrets
+from ..store import lines
 
 Document = dict[str, Any]
 Key = tuple[str, ...]
@@ -45,10 +46,7 @@ def parse(data: bytes) -> Document:
         raise ValueError("it is nested too deeply") from None
     if not isinstance(document, dict):
         raise ValueError("it is not a JSON object")
-    level: list[Any] = [document]
-    for _ in range(MAX_DEPTH):
-        level = [item for value in level for item in _children(value)]
-    if level:
+    if lines.is_nested_deeper(document, MAX_DEPTH):
         raise ValueError("it is nested too deeply")
     return document
 
@@ -136,7 +134,7 @@ def is_device(key: Key) -> bool:
 def objection(key: Key, text: str, secrets: Secrets) -> str:
     """Why this value travels in neither direction; empty if it may."""
     value, data = json.loads(text), f"{name(key)} {text}".encode(errors="replace")
-    if secrets.found_in(data) or values.in_setting(key[:1] if key[0] in SETS else key, value):
+    if secrets.find(data) or values.in_setting(key[:1] if key[0] in SETS else key, value):
         return "it looks like a secret"
     return "" if _is_valid(key, value) else "pi does not accept a value of that kind"
 
@@ -206,10 +204,6 @@ def _readable(data: bytes | None) -> Document | None:
         return parse(data or b"")
     except ValueError:
         return None
-
-
-def _children(value: object) -> Iterable[Any]:
-    return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
 
 
 def _leaves(key: Key, value: object) -> Iterator[tuple[Key, str]]:

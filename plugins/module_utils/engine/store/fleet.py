@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .. import __version__
 from ..errors import HiveError
 from . import files, layout
-from .hive import Hive
+from .hive import Hive, node_name
 from .notes import DROP, Note
 
 FORMAT = 2
@@ -42,7 +42,7 @@ def check_format(mark: bytes | None) -> None:
 
 
 def record_path(node: str) -> str:
-    return f"{layout.NODES}/{node}.json"
+    return f"{layout.NODES}/{node_name(node)}.json"
 
 
 def record(engine: str = UNRECORDED, trouble: Sequence[str] = (), *, left: bool = False) -> bytes:

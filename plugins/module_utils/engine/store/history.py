@@ -11,6 +11,7 @@ MAIN = "refs/heads/main"
 REMOTE_MAIN = "refs/remotes/origin/main"
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 SUBMODULE = "160000"
+OLDEST_FIRST = ("--reverse", "--topo-order")
 NO_OBJECT = "0" * 40
 STARTER = "starter:"  # opens the subject of a commit that holds nothing but templates
 
@@ -80,6 +81,37 @@ def by_path(found: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     for path, blob in found:
         blobs.setdefault(path, []).append(blob)
     return blobs
+
+
+class Logged(NamedTuple):
+    """`node` is the author. `files` has what became of each path, where that was asked for."""
+
+    id: str
+    time: int
+    node: str
+    subject: str
+    body: str
+    files: dict[str, Entry | None]
+    added: set[str]
+
+
+def log(git: Git, *revisions: str, paths: Iterable[str] = (), files: bool = False) -> list[Logged]:
+    """Newest first. Merges are left out: they only repeat their parents' changes."""
+    options = ("--no-merges", "--full-history", "--ignore-missing", "-z", "--format=/%H %ct %an%n%s%n%b")
+    shown = ("--raw", "--root", "--no-abbrev", "--no-renames") if files else ()
+    found: list[Logged] = []
+    fields = iter(unpack(git.run("log", *options, *shown, *revisions, "--", *paths)))
+    for field in fields:
+        if field.startswith("/"):
+            first, subject, body = field[1:].split("\n", 2)
+            commit, seconds, node = first.split(" ", 2)
+            found.append(Logged(commit, int(seconds), node, subject, body, {}, set()))
+        else:
+            _, mode, _, blob, status = field.split()
+            found[-1].files[path := next(fields)] = entry(mode, blob)
+            if status == "A":
+                found[-1].added.add(path)
+    return found
 
 
 def merge_base(git: Git, one: str | None, other: str | None) -> str | None:

@@ -69,12 +69,16 @@ class Hive:
         return os.path.join(self.state_dir, name)
 
 
+def node_name(given: str) -> str:
+    return re.sub(r"[^\w.@+-]", "_", given)
+
+
 class Config:
     def __init__(self, git_dir: str) -> None:
         # By file name, so that it works while other damage keeps git from seeing a repo.
         listing = Git(git_dir).run("config", "--file", os.path.join(git_dir, "config"), "-z", "--list")
         self._values = dict(row.partition("\n")[::2] for row in unpack(listing))
-        self.node = re.sub(r"[^\w.@+-]", "_", self.get("hive.node") or os.uname().nodename)
+        self.node = node_name(self.get("hive.node") or os.uname().nodename)
         self.origin = self.get("remote.origin.url")
         self.mirror = self.get("hive.mirror")
         self.transport = self.get("hive.transport")

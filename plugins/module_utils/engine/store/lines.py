@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 BOM = b"\xef\xbb\xbf"
 Loader = Callable[[], bytes]  # reads a version of a file when it is needed, and keeps no copy
@@ -107,3 +108,14 @@ def fence_after(line: bytes, fence: bytes) -> bytes:
 def common_prefix(one: list[bytes], other: list[bytes]) -> list[bytes]:
     differing = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return one[: next(differing, len(other))]
+
+
+def is_nested_deeper(value: object, most: int) -> bool:
+    """For parsed JSON, which code that recurses could not walk."""
+    level: list[Any] = [value]
+    for _ in range(most):
+        inside = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [item for items in inside for item in items if isinstance(item, dict | list)]
+        if not level:
+            return False
+    return True

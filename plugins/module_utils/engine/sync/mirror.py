@@ -4,9 +4,8 @@ from ..errors import FAILED, SYNCED, HiveError
 from ..store import git_messages, notes
 from ..store.git import blob_id
 from ..store.hive import Hive
-from .exchange import mergeable
+from .exchange import merge, mergeable
 from .features import FEATURES
-from .merge import merge
 from .remote import Remote, RemoteError
 from .tree import Tree
 

@@ -44,7 +44,7 @@ def objection(
     if found := secrets.find(os.fsencode(path)) or (not clean and secrets.find(data, earlier)):
         return f"it holds a credential (rule: {found[0].rule}); take that out, or add it to hive_secret_allow"
     if not clean and lines.is_text(data) and markers.present(data, earlier):
-        return "it holds conflict markers; finish that merge"
+        return "it holds conflict markers; finish that merge, or put an example in a code fence"
     return ""
 
 

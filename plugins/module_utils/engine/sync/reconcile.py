@@ -61,7 +61,7 @@ def reconcile(
             return Outcome(Version(mode, loader(hive, ours if old and old.blob == new.blob else theirs)()))
         if layout.is_transcript(path):
             sides = (loader(hive, base), loader(hive, ours)(), loader(hive, theirs))
-            data = transcripts.merge_stored(*sides)
+            data = transcripts.merge(*sides)
         else:
             before = loader(hive, base)() if old else None
             data = _merge_text(

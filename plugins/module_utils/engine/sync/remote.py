@@ -211,7 +211,8 @@ class Remote:
 
             # A policy that denies the port drops packets, which looks just like a master that is off.
             denied = "If the master is up, check that the tailnet policy lets this node reach its port 22"
-            return f"{cause}. {tailscale.trouble().rstrip('.') or denied}"
+            state = tailscale.state()
+            return f"{cause}. {state.trouble.rstrip('.') if state and state.trouble else denied}"
         return cause
 
 

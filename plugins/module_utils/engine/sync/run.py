@@ -16,9 +16,8 @@ from ..store.history import STARTER, Entry
 from ..store.hive import Hive
 from ..store.locks import sync_lock
 from . import health, preflight, repair
-from .exchange import exchange
+from .exchange import exchange, merge
 from .features import FEATURES
-from .merge import merge
 from .remote import Remote, RemoteError
 from .report import HELD_KINDS, SyncReport
 from .snapshot import snapshot
@@ -51,7 +50,11 @@ ORDINARY = Request()
 def sync(hive: Hive, request: Request = ORDINARY) -> SyncResult:
     """Commit, exchange with the remote, update the tree. An unreachable or refusing remote is an outcome."""
     report = SyncReport(hive)
-    head, outcome, detail = _recorded(hive, request, report)
+    try:
+        head, outcome, detail = _locked(hive, request, report)
+    except Exception as error:
+        notes.SYNC.record(hive, FAILED, describe(error), good=False)
+        raise
     if request.mirror and head and hive.config.mirror:
         from .mirror import update_mirror
 
@@ -59,18 +62,8 @@ def sync(hive: Hive, request: Request = ORDINARY) -> SyncResult:
     for feature in FEATURES:
         feature.after_sync(hive, wait=request.wait)
     if outcome == SYNCED and request.record_engine and fleet.outdated_records(hive, health.published(hive)):
-        _, outcome, detail = _recorded(
-            hive, Request(timeout=request.timeout), report
-        )  # trouble began or ended
+        _, outcome, detail = _locked(hive, Request(timeout=request.timeout), report)  # to publish the change
     return report.result(outcome, detail, health.news(hive, health.current(hive), saying=not request.quiet))
-
-
-def _recorded(hive: Hive, request: Request, report: SyncReport) -> tuple[str | None, str, str]:
-    try:
-        return _locked(hive, request, report)
-    except Exception as error:
-        notes.SYNC.record(hive, FAILED, describe(error), good=False)
-        raise
 
 
 def _locked(hive: Hive, request: Request, report: SyncReport) -> tuple[str | None, str, str]:

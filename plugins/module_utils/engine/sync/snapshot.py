@@ -9,7 +9,7 @@ from ..sessions import transcripts
 from ..store import files, history, layout, notices
 from ..store.files import Version
 from ..store.history import Entry
-from . import accidents, guard, health, open_files, outgoing, stay_home
+from . import accidents, guard, health, outgoing, safe_replace, stay_home
 from .preflight import merge_by_hand
 from .reconcile import loader, read_version, write_version
 from .report import PUT_BACK
@@ -93,12 +93,12 @@ def _is_gone(tree: Tree, path: str) -> bool:
 def _take(tree: Tree, path: str, old: Entry | None, secrets: Secrets) -> Entry | None:
     """The entry to commit for a changed path; None to leave it as it is."""
     hive = tree.hive
-    if database := open_files.database_of(hive.root, path):
+    if database := safe_replace.database_of(hive.root, path):
         tree.report.hold(path, f"it is a journal of {database}", harmless=True)
-        if open_files.has_journal(hive.root, database):
-            tree.report.hold(database, open_files.IN_USE)
+        if safe_replace.has_journal(hive.root, database):
+            tree.report.hold(database, safe_replace.IN_USE)
         return None
-    seen = open_files.consistent_version(hive.root, path, hive.config.size_limit(path))
+    seen = safe_replace.consistent_version(hive.root, path, hive.config.size_limit(path))
     if not seen:
         return None
     if reason := layout.refusal(path, seen.mode):
@@ -108,6 +108,9 @@ def _take(tree: Tree, path: str, old: Entry | None, secrets: Secrets) -> Entry |
             tree.report.hold(path, reason, harmless=layout.is_local(path))
         return None
     data, earlier, is_file = seen.data, [loader(hive, old)] if old else [], seen.mode != layout.LINK
+    if path.startswith(f"{layout.CONFLICTS}/"):  # a version that lost grew from the file that it stands for
+        original = path.split("/", 2)[-1]
+        earlier.append(loader(hive, history.entries(hive.git, tree.head, original).get(original)))
     found: list[Found] = []
     if is_file:
         data, found = outgoing.mended(path, _with_header(tree, path, old, data), secrets, earlier)
@@ -134,7 +137,7 @@ def _with_header(tree: Tree, path: str, old: Entry | None, data: bytes) -> bytes
     before = read_version(tree.hive, old)
     if not before or not transcripts.header(before.data):
         return data
-    return transcripts.merge(before.data, data, before.data) or data
+    return transcripts.merge(lambda: before.data, data, lambda: before.data) or data
 
 
 def _subject(tree: Tree, changed: list[str]) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from ..store import files, layout
+from ..store import files, history, layout
 from ..store.files import Version
 from ..store.git import pack, unpack
 from ..store.history import Entry
@@ -88,9 +88,8 @@ def name_oversize(hive: Hive, report: SyncReport, paths: Iterable[str]) -> None:
 
 
 def _was_made_here(hive: Hive, path: str, link: Entry) -> bool:
-    search = ("--full-history", "--no-merges", "--reverse", f"--find-object={link.blob}", "--ignore-missing")
-    authors = hive.git.text("log", "--format=%an", *search, "HEAD", "--", path).splitlines()
-    return not authors or authors[0] == hive.config.node
+    commits = history.log(hive.git, f"--find-object={link.blob}", "HEAD", paths=[path])
+    return not commits or commits[-1].node == hive.config.node
 
 
 def _target(hive: Hive, path: str, link: Version) -> str:

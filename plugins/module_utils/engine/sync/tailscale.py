@@ -61,11 +61,6 @@ def state(timeout: float = TIMEOUT) -> State | None:
         return State(NO_DAEMON)
 
 
-def trouble() -> str:
-    current = state()
-    return current.trouble if current else ""
-
-
 def parse(output: bytes) -> State:
     """Read `tailscale status --json`, which exits 0 even when logged out."""
     status = json.loads(output)

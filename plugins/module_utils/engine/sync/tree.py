@@ -18,7 +18,7 @@ from ..store.history import Change, Entry
 from ..store.hive import Hive
 from ..store.notes import REWRITE, Note
 from ..store.notices import Notice, some
-from . import accidents, open_files, stay_home
+from . import accidents, safe_replace, stay_home
 from .features import FEATURES
 from .reconcile import read_version, reconcile
 from .report import SyncReport
@@ -159,7 +159,7 @@ class Tree:
         refuse_held(self.report.held.values(), versions)
         self._before_update(versions)
         for path, version in versions.items():
-            open_files.check_unused(self.hive.root, path)
+            safe_replace.check_unused(self.hive.root, path)
             self._settle_deliberately(path, files.version(self.hive.root, path), version)
 
     def _before_update(self, paths: Collection[str]) -> None:
@@ -201,7 +201,7 @@ class Tree:
         if found == new:
             return
         stay_home.check_link(hive, path, found, new, parked=path in self.parked and found != old)
-        open_files.check_unused(hive.root, path)
+        safe_replace.check_unused(hive.root, path)
         if found == old:
             self.swaps.replace(path, summary, new, step)
         else:

@@ -51,7 +51,7 @@ def check_unpushed(tree: Tree, published: str | None, *, allow_deletes: bool) ->
         if (why := _objection(hive, path, new, secrets, _earlier(hive, path, added[path, new], published)))
     )
     problem = next(objections, "")
-    if secrets.found_in(hive.git.run("log", "--format=%B", "--ignore-missing", *revisions, "--")):
+    if secrets.find(hive.git.run("log", "--format=%B", "--ignore-missing", *revisions, "--")):
         problem = "a commit message holds a credential"
     if _is_cut_short(hive, revisions):
         problem = "they come from a shallow clone, which the remote cannot take"
