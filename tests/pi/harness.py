@@ -15,7 +15,7 @@ import jinja2
 import pytest
 
 CHECKOUT = Path(__file__).parents[2]
-PI_BIN = CHECKOUT / ".cache/pi/bin"
+PI_BIN = CHECKOUT / os.environ.get("PI_PREFIX", ".cache/pi") / "bin"
 COMMAND_BIN = Path(sys.executable).parent
 SKILL = CHECKOUT / "roles/mind/templates/SKILL.md.j2"
 TIMEOUT = 90
@@ -153,6 +153,10 @@ class Bridge:
             if event["type"] == until:
                 return event
         raise AssertionError(f"pi ended: {self.process.stderr.read()}")
+
+    def until(self, condition):
+        """Keeps reading what pi says while it is idle."""
+        eventually(lambda: self.request("get_state") and condition())
 
     @property
     def told(self):

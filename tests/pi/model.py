@@ -1,10 +1,14 @@
 """A scripted OpenAI-compatible model on loopback, for the real pi to talk to."""
 
 import json
+import os
 import threading
 import uuid
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
+
+FROM_THE_HIVE = ("News from the hive", "From the hive")
 
 
 def say(text, **more):
@@ -24,6 +28,7 @@ def refuse(status):
 
 
 HANG = {"hang": True}
+MID_CONVERSATION = {"id": "m3", "compat": {"supportsMidConvoSystemMessages": True}}
 
 
 class Model(ThreadingHTTPServer):
@@ -32,7 +37,7 @@ class Model(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.steps = []
-        self.requests = []
+        self.requests, self.headers = [], []
         self.asked = threading.Condition()
         self.released = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -41,6 +46,7 @@ class Model(ThreadingHTTPServer):
         """A step may be a function, which runs when the request arrives and returns the step."""
         self.steps = list(steps)
         self.requests.clear()
+        self.headers.clear()
 
     def wait_for(self, count, timeout):
         with self.asked:
@@ -54,7 +60,18 @@ class Model(ThreadingHTTPServer):
     def turns(self, request=-1):
         """What the user and the model have said, as one request has it."""
         messages = self.requests[request]["messages"]
-        return [_text(each) for each in messages if each["role"] in ("user", "assistant")]
+        texts = [_text(each) for each in messages if each["role"] in ("user", "assistant")]
+        return [text for text in texts if not text.startswith(FROM_THE_HIVE)]
+
+    def news(self, request=-1):
+        """What the hive has added to the conversation, as one request has it."""
+        texts = map(_text, self.requests[request]["messages"])
+        return [text for text in texts if text.startswith(FROM_THE_HIVE)]
+
+    def shared_beginnings(self):
+        """For each request but the last, the share of it that the next one begins with."""
+        sent = [json.dumps([each.get("tools"), *each["messages"]])[:-1] for each in self.requests]
+        return [len(os.path.commonprefix(pair)) / len(pair[0]) for pair in pairwise(sent)]
 
     def models_json(self):
         url = f"http://127.0.0.1:{self.server_address[1]}/v1"
@@ -62,7 +79,7 @@ class Model(ThreadingHTTPServer):
             "baseUrl": url,
             "api": "openai-completions",
             "apiKey": "mock-key",
-            "models": [{"id": "m1", "input": ["text", "image"]}, {"id": "m2"}],
+            "models": [{"id": "m1", "input": ["text", "image"]}, {"id": "m2"}, MID_CONVERSATION],
         }
         return json.dumps({"providers": {"mock": provider}})
 
@@ -76,6 +93,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         model = self.server
         model.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        model.headers.append(dict(self.headers))
         step = model.steps.pop(0) if model.steps else say("ok")
         step = step() if callable(step) else step
         with model.asked:

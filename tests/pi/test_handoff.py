@@ -67,7 +67,7 @@ def test_a_pi_left_open_sees_air_s_turn_and_sends_the_message_and_its_image_once
     with pi_on(wsl).endless() as send:
         send("q1")
         wsl.sync()
-        pi_on(air).run("-c", "--tools", "read", "q2")
+        pi_on(air).run("-c", "q2")
         send("q3", images=[{"type": "image", "data": PIXEL, "mimeType": "image/png"}])
         send("q4")
 
@@ -75,8 +75,7 @@ def test_a_pi_left_open_sees_air_s_turn_and_sends_the_message_and_its_image_once
     assert model.turns(3) == ["q1", "a1", "q2", "a2", "q3", "a3", "q4"]
     assert json.dumps(model.requests[2]).count("data:image/png") == 1
     assert model.heard(2, "system").count("wsl") == model.heard(0, "system").count("wsl") > 0
-    tools = [{tool["function"]["name"] for tool in model.requests[each]["tools"]} for each in (0, 2)]
-    assert tools[0] == tools[1]
+    assert model.requests[2]["messages"][:2] == model.requests[0]["messages"]
 
 
 def test_a_note_that_an_idle_pi_put_on_an_old_turn_does_not_hide_the_new_ones(pi_on, model, wsl, air):
@@ -111,7 +110,7 @@ def test_a_silent_remote_is_said_so_and_waited_for_again_when_it_is_back(pi_on, 
             silent.close()
             send("q4")
 
-            assert send.footer == "hive: synced"
+            send.until(lambda: send.footer == "hive: synced")
             assert "/tree has the other" in send.told
     assert model.turns() == ["q1", "a1", "q3", "a3", "q4"]
 

@@ -74,8 +74,8 @@ def test_a_small_change_to_a_large_memory_adds_little_to_the_transcript(pi_on, m
 
     assert transcript.stat().st_size - before < 10_000
     assert "\n".join(FACTS) in model.heard(0)
-    assert "\n".join(changed) in model.heard(1)
-    assert FACTS[3] not in model.heard(1)
+    (news,) = model.news()
+    assert news.endswith(f"Retracted from hive_semantic:\n{FACTS[3]}\nNew in hive_semantic:\n{changed[-1]}")
 
 
 def test_a_skill_that_arrives_is_offered_at_the_next_message_unless_it_is_off(pi_on, model, wsl, air):
@@ -95,8 +95,10 @@ def test_a_skill_that_arrives_is_offered_at_the_next_message_unless_it_is_off(pi
         send("Two")
 
     names = ("kiln", "pond", "ferry", "loom")
-    offered = [[name for name in names if f"after the {name}" in model.heard(each)] for each in (0, 1)]
-    assert offered == [["pond"], ["ferry"]]
+    retracted, new = model.news()[0].split("New in skills")
+    texts = (model.heard(0), retracted, new)
+    named = [[name for name in names if f"after the {name}" in text] for text in texts]
+    assert named == [["pond"], ["pond"], ["ferry"]]
 
 
 def test_claude_md_beside_agents_md_still_loads(pi_on, model, wsl):
@@ -130,7 +132,7 @@ def test_with_no_shell_the_model_recalls_and_reads_a_session_from_wsl(pi_on, mod
     )
     assert session in found and session in listed and session not in none
     assert "Why does the pump leak?" in shown and "The gasket has split." in shown
-    assert "--since takes a day" in refused
+    assert "takes a time" in refused
 
 
 def test_another_extension_s_recall_tool_keeps_its_name(pi_on, model, wsl):
@@ -156,6 +158,6 @@ def test_a_key_that_pi_gets_from_a_command_is_masked_and_the_user_is_told(pi_on,
     with pi.endless() as send:
         send("What is my key?")
         eventually(lambda: b"I believe." in hive.everything_pushed())
-        eventually(lambda: send.request("get_state") and "mask" in send.told.lower())
+        send.until(lambda: "mask" in send.told.lower())
 
     assert key.encode() not in hive.everything_pushed()

@@ -36,6 +36,7 @@ COMMANDS = {
     "settings": ("settings", "show where this node's pi settings differ, and take or share a value"),
     "keys": ("sync", "learn the keys that pi uses, from standard input, so that sync masks them"),
     "peek": ("sync", "ask whether the remote has anything that this node lacks"),
+    "news": ("news", "word what changed between two versions of memory, from standard input"),
     "upkeep": ("sync", "repack the repo, and the remote where it is on this machine"),
 }
 

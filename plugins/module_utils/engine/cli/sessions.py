@@ -67,6 +67,8 @@ class Found(NamedTuple):
     path: str
     cwd: str
     folder: str
+    node: str = ""
+    title: str = ""
 
 
 def continue_arguments(parser: ArgumentParser) -> None:
@@ -85,6 +87,8 @@ def run_continue(options: Namespace) -> Reply:
     found = _find(hive, options.id)
     if not options.dry_run:
         _run_pi(hive, found, options.pi_args)
+    for listed in catalogue.Catalogue(hive, whole=False).newest([os.path.relpath(found.path, hive.root)]):
+        found = found._replace(node=listed.node, title=listed.title)
     return Reply(found, f"Session {found.session} would go on in {found.folder}.")
 
 

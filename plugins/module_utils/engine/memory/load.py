@@ -52,6 +52,7 @@ class Briefing(NamedTuple):
     since: float
     attention: bool
     closed: Closes
+    node: str
 
 
 def load(hive: Hive, session: str = "", *, timeout: float = TIMEOUT, synced: bool = True) -> Briefing:
@@ -86,7 +87,13 @@ def load(hive: Hive, session: str = "", *, timeout: float = TIMEOUT, synced: boo
     readable = {name: files.encode(text).decode(errors="replace").strip() for name, text in sections.items()}
     closes = _closes(hive, session, episodes) if session else Closes()
     return Briefing(
-        last.outcome, tuple(filter(None, found)), readable, last.since, bool(trouble or news), closes
+        last.outcome,
+        tuple(filter(None, found)),
+        readable,
+        last.since,
+        bool(trouble or news),
+        closes,
+        hive.config.node,
     )
 
 

@@ -5,6 +5,8 @@ import { execFile, fs, os, path, sdk, type Socket, spawn } from "./imports.ts";
 export const agentDir = sdk.getAgentDir();
 const MOST_STRETCH = 10;
 
+type Key<T> = keyof T | undefined;
+
 /** A sandbox node keeps its command beside the agent directory. The model's shell needs it too. */
 export function addSandboxToPath(): void {
   const bin = path.join(agentDir, "..", "bin");
@@ -13,15 +15,15 @@ export function addSandboxToPath(): void {
   }
 }
 
-/** The command's JSON result, if it has the key `expected`. The command outlives pi if need be. */
-export function ask<T>(words: string[], expected: keyof T, { cwd = "/", input = "" } = {}): Promise<T | undefined> {
+/** The command's JSON result, unless it lacks the key `expected`. The command outlives pi if need be. */
+export function ask<T>(words: string[], expected: Key<T>, { cwd = "/", input = "" } = {}): Promise<T | undefined> {
   const job = prepare<T>(words, expected, cwd);
   job.release(input);
   return job.result;
 }
 
 /** Like `ask`, but the command's input is given later. */
-export function prepare<T>(words: string[], expected: keyof T, cwd = "/"): Job<T> {
+export function prepare<T>(words: string[], expected: Key<T>, cwd: string): Job<T> {
   return detach<T>("pi-hive", [...words, "--dir", agentDir, "--json"], expected, cwd);
 }
 
@@ -31,16 +33,17 @@ export interface Job<T> {
   release(input?: string): void;
 }
 
-/** Like `ask`, but the command starts only after `milliseconds`, or sooner when it is released. */
-export function askLater<T>(milliseconds: number, words: string[], expected: keyof T): Job<T> {
-  const script = `timeout ${milliseconds / 1000} cat; exec pi-hive "$@"`;
+/** Like `ask`, but the command starts only when it is released. */
+export function askLater<T>(words: string[], expected: Key<T>): Job<T> {
+  const script = 'read -r _; exec pi-hive "$@"';
   return detach<T>("sh", ["-c", script, "sh", ...words, "--dir", agentDir, "--json"], expected, "/");
 }
 
-function detach<T>(program: string, words: string[], expected: keyof T, cwd: string): Job<T> {
+function detach<T>(program: string, words: string[], expected: Key<T>, cwd: string): Job<T> {
   // A pi started from another pi's shell inherits that one's id, which `load` would take for its own.
   const env = { ...process.env, PI_SESSION_ID: undefined };
-  const child = spawn(program, words, { cwd, env, detached: true, stdio: ["pipe", "pipe", "ignore"] });
+  const folder = fs.existsSync(cwd) ? cwd : "/"; // the model may have removed it
+  const child = spawn(program, words, { cwd: folder, env, detached: true, stdio: ["pipe", "pipe", "ignore"] });
   const result = new Promise<T | undefined>((resolve) => {
     let output = "";
     child.stdout?.setEncoding("utf8").on("data", (text: string) => (output += text));
@@ -51,10 +54,10 @@ function detach<T>(program: string, words: string[], expected: keyof T, cwd: str
   return { result, release: (input = "") => child.stdin?.end(input) };
 }
 
-function parse<T>(output: string, expected: keyof T): T | undefined {
+function parse<T>(output: string, expected: Key<T>): T | undefined {
   try {
     const value = JSON.parse(output);
-    return expected in value ? value : undefined;
+    return !expected || expected in value ? value : undefined;
   } catch {
     return undefined;
   }
@@ -77,4 +80,13 @@ export function within<T>(milliseconds: number, work: Promise<T>): Promise<T | u
     const timer = setTimeout(() => resolve(undefined), milliseconds * stretch);
     void work.then(resolve).finally(() => clearTimeout(timer));
   });
+}
+
+/** An unhandled rejection would end pi. The next message meets the same error where pi can report it. */
+export function background(work: Promise<unknown>): void {
+  work.catch(() => {});
+}
+
+export function realPath(name: string): string {
+  return fs.existsSync(name) ? fs.realpathSync(name) : name;
 }

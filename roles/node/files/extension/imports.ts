@@ -1,13 +1,13 @@
 // Everything from outside. The parts are joined into one file, where a name can be imported only once.
 
 import { execFile, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import type { Socket } from "node:net";
 import * as os from "node:os";
 import * as path from "node:path";
-import { getCurrentSystemMessage, getToolStateChanges, type SystemMessage } from "@earendil-works/pi-ai";
 import * as sdk from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 
-export { execFile, fs, getCurrentSystemMessage, getToolStateChanges, os, path, sdk, spawn, Type };
-export type { Socket, SystemMessage };
+export { execFile, fs, os, path, randomUUID, sdk, spawn, Type };
+export type { Socket };

@@ -1,42 +1,22 @@
 // Telling pi-hive which keys to mask. Only pi knows what `!command` or --api-key gave it.
 
 import { ask, within } from "./command.ts";
-import type { sdk } from "./imports.ts";
 import { WAIT } from "./link.ts";
+import type { Credentials } from "./undocumented.ts";
 
 export class Keys {
+  /** Resolves once pi-hive knows every key that pi has used. */
+  known: Promise<unknown> = Promise.resolve();
   private readonly sent = new Set<string>();
-  private readonly providers = new Map<string, Promise<unknown>>();
 
-  /** Resolves once pi-hive knows the keys of the model in use. They are looked up once for each answer. */
-  async handOver(ctx: sdk.ExtensionContext): Promise<void> {
-    const model = ctx.model;
-    if (!model) return;
-    if (!this.providers.has(model.provider)) {
-      const sending = ctx.modelRegistry.getApiKeyAndHeaders(model).then(async (auth) => {
-        if (auth.ok) await this.send([auth.apiKey, ...credentialsIn(auth.headers ?? {})]);
-      });
-      this.providers.set(model.provider, within(WAIT.local, sending.catch(() => {})));
-    }
-    await this.providers.get(model.provider);
-  }
-
-  /** A key may have changed by the next answer. */
-  expire(): void {
-    this.providers.clear();
-  }
-
-  private async send(keys: (string | null | undefined)[]): Promise<void> {
+  handOver({ apiKey, headers = {} }: Credentials): void {
+    // Other headers hold ordinary words, which must keep their bytes.
+    const named = Object.keys(headers).filter((name) => /auth|key|token|secret/i.test(name));
+    const keys = [apiKey, ...named.map((name) => headers[name])];
     const unsent = keys.filter((key): key is string => !!key && !this.sent.has(key));
     if (!unsent.length) return;
     for (const key of unsent) this.sent.add(key);
-    await ask(["keys"], "", { input: JSON.stringify(unsent) });
+    const sending = within(WAIT.local, ask(["keys"], undefined, { input: JSON.stringify(unsent) }));
+    this.known = Promise.all([this.known, sending]);
   }
-}
-
-/** Other headers hold ordinary words, which must keep their bytes. */
-function credentialsIn(headers: Record<string, string | null>): (string | null)[] {
-  return Object.keys(headers)
-    .filter((name) => /auth|key|token|secret/i.test(name))
-    .map((name) => headers[name]);
 }

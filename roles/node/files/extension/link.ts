@@ -1,15 +1,17 @@
-// Keeping this node in step with the remote: a check before each message, a sync after each answer.
+// Keeping this node in step with the remote: a check before each message, and syncs as the transcript grows.
 
 import { ask, askLater, type Job, prepare, within } from "./command.ts";
 
 // How long pi waits, in milliseconds. A command that takes longer carries on in the background.
 export const WAIT = { start: 1000, remote: 10_000, offline: 1500, transfer: 30_000, local: 3000, exit: 5000 };
+// How long a sync is put off, so that what is written meanwhile shares it.
+export const DELAY = { afterAnswer: 700, duringTurn: 5000 };
 // A pi that boots quickly gives the first sync the time that it saved, up to this long after launch.
 const READY_BY = 1900;
 // A message that comes this soon after the start was given on the command line.
 const AT_START = 300;
-// Answers that end within this time share one sync.
-const BURST = 700;
+// git stores and hashes a transcript whole. Past this size, syncs take no more than this share of the time.
+const PACE = { fromBytes: 2 ** 20, share: 0.18, longestRest: 30_000 };
 const SILENCE = "--timeout=6";
 
 /** The output of `pi-hive load`. */
@@ -20,6 +22,10 @@ export interface Briefing {
   notices: string[];
   sections: Record<string, string>;
   closed: { count: number; summary: string };
+  node: string;
+  project?: string;
+  root?: string;
+  private?: boolean;
 }
 
 /** The output of `pi-hive sync`. */
@@ -35,90 +41,121 @@ interface Peeked {
 }
 
 /** `current` says that this node has all that the remote has. No `briefing` means that pi-hive is broken. */
-export interface News {
+export interface Look {
   briefing?: Briefing;
   current: boolean;
 }
 
+/** Who asks for memory. With `session`, pi-hive records which working memory the model is about to be shown. */
+export interface Asker {
+  cwd: string;
+  session?: string;
+}
+
 export class Link {
+  onSync: (result: Synced | undefined) => void = () => {};
   private offline = false;
   private current = false;
   private opened?: { at: number; briefing?: Briefing };
-  private next?: Job<Synced> & { startsAt: number };
-  private prepared?: Job<Briefing>;
-  private last?: Promise<Synced | undefined>;
-  private readonly onSync: (result: Synced | undefined) => void;
+  private prepared?: { cwd: string; job: Job<Briefing> };
+  private next?: { job: Job<Synced>; due: number; paced: boolean };
+  private running?: Promise<void>;
+  private restUntil = 0;
+  private timer?: NodeJS.Timeout;
 
-  constructor(onSync: (result: Synced | undefined) => void) {
-    this.onSync = onSync;
+  /** Whether something that pi wrote has yet to be synced. */
+  get waiting(): boolean {
+    return !!(this.next || this.running);
   }
 
   /** Lets Python start while pi does. The command then waits for `open`, and without a session does nothing. */
-  warmUp(): void {
-    this.prepared = prepare<Briefing>(["load", SILENCE, "--session-id=-"], "sections");
+  warmUp(cwd: string): void {
+    this.prepared = { cwd, job: prepare<Briefing>(["load", SILENCE, "--session-id=-"], "sections", cwd) };
   }
 
   coolDown(): void {
-    this.prepared?.release();
+    this.prepared?.job.release();
+    this.prepared = undefined;
   }
 
   /** The sync at a session's start. `onLate` hears of one that pi did not wait out. */
-  async open(session: string, onLate: (briefing: Briefing | undefined) => void): Promise<News | undefined> {
-    this.prepared?.release(session);
-    const loading = this.heed(this.prepared?.result ?? load(session, SILENCE));
-    this.prepared = undefined;
+  async open(asker: Asker, onLate: (look: Look) => void): Promise<Look | undefined> {
+    const job = this.prepared?.cwd === asker.cwd ? this.prepared.job : undefined;
+    job?.release(asker.session);
+    if (job) this.prepared = undefined;
+    this.coolDown();
+    const loading = this.heed(job?.result ?? load(asker, SILENCE));
     const briefing = await within(Math.max(WAIT.start, READY_BY - process.uptime() * 1000), loading);
-    if (!briefing) void loading.then(onLate);
+    if (!briefing) void loading.then((late) => onLate({ briefing: late, current: late?.outcome === "synced" }));
     this.opened = { at: Date.now(), briefing };
     this.current = briefing?.outcome === "synced";
     return briefing && { briefing, current: this.current };
   }
 
-  /** The news for a message. A new conversation cannot be stale, so it does not wait for the remote twice. */
-  async forMessage(session: string, resumed: boolean): Promise<News> {
+  /** The look for a message. A new conversation cannot be stale, so it does not wait for the remote twice. */
+  async forMessage(asker: Asker, resumed: boolean): Promise<Look> {
     const opened = this.opened;
     this.opened = undefined;
     if (opened && Date.now() - opened.at < AT_START && (opened.briefing || !resumed)) {
-      return { briefing: opened.briefing ?? (await readLocal(session)), current: this.current };
+      return { briefing: opened.briefing ?? (await readLocal(asker)), current: this.current };
     }
-    return this.refresh(session);
+    return this.refresh(asker);
   }
 
-  /** Asks the remote while it reads local memory, and syncs only if there is something to fetch. */
-  async refresh(session?: string): Promise<News> {
+  /** After a move, the briefing of the start is another session's. */
+  moved(): void {
+    this.opened = undefined;
+  }
+
+  /** Asks the remote while it reads local memory, and syncs only if there is news or the last sync failed. */
+  async refresh(asker: Asker): Promise<Look> {
     const timeout = this.offline ? WAIT.offline : WAIT.remote;
     const peeking = this.heed(ask<Peeked>(["peek", SILENCE], "behind"));
-    const [peeked, local] = await Promise.all([within(timeout, peeking), readLocal(session)]);
+    const [peeked, local] = await Promise.all([within(timeout, peeking), readLocal(asker)]);
     this.current = peeked?.outcome === "synced";
     this.offline = !this.current;
-    if (!this.current || !(peeked?.behind || local?.outcome === "offline")) {
+    if (!this.current || !(peeked?.behind || (local && local.outcome !== "synced"))) {
       return { briefing: local, current: this.current };
     }
-    const synced = await within(WAIT.transfer, this.heed(load(session, `--timeout=${WAIT.transfer / 1000}`)));
-    this.current = synced?.outcome === "synced";
-    return { briefing: synced ?? (await readLocal(session)), current: this.current };
+    const synced = await within(WAIT.transfer, this.heed(load(asker, `--timeout=${WAIT.transfer / 1000}`)));
+    this.current = !!synced && synced.outcome !== "offline" && (synced.outcome === "synced" || !peeked?.behind);
+    return { briefing: synced ?? (await readLocal(asker)), current: this.current };
   }
 
-  /** Has what is written so far synced soon. At most one sync runs, and one more waits for it. */
-  send(): void {
-    if (this.next && Date.now() < this.next.startsAt) return;
-    const running = this.last;
-    const delay = running ? WAIT.transfer : BURST;
-    const next = { ...askLater<Synced>(delay, ["sync", "--no-wait"], "warnings"), startsAt: Date.now() + delay };
-    const done = this.heed(next.result).then((result) => {
-      if (this.last === done) this.last = undefined;
-      this.onSync(result);
-      return result;
-    });
-    void running?.then(() => setTimeout(() => start(next), BURST).unref());
-    [this.next, this.last] = [next, done];
+  /** Has what is written so far synced after `delay`, or when pi ends. One sync runs, and one more waits for it. */
+  send(delay: number, transcriptBytes = 0): void {
+    this.next ??= { job: askLater<Synced>(["sync", "--no-wait"], "warnings"), due: Infinity, paced: false };
+    this.next.due = Math.min(this.next.due, Date.now() + delay);
+    this.next.paced ||= transcriptBytes > PACE.fromBytes;
+    this.schedule();
   }
 
   /** Syncs now. It is waited for only if the remote has been answering. */
   async flush(): Promise<void> {
-    this.send();
-    if (this.next) start(this.next);
-    if (this.last && this.current && !this.offline) await within(WAIT.exit, this.last);
+    this.send(0);
+    this.startNext();
+    if (this.running && this.current && !this.offline) await within(WAIT.exit, this.running);
+  }
+
+  private schedule(): void {
+    clearTimeout(this.timer);
+    if (!this.next || this.running) return;
+    this.timer = setTimeout(() => this.startNext(), Math.max(this.next.due, this.restUntil) - Date.now()).unref();
+  }
+
+  private startNext(): void {
+    if (!this.next) return;
+    const [{ job, paced }, began] = [this.next, Date.now()];
+    this.next = undefined;
+    job.release();
+    const done = this.heed(job.result).then((result) => {
+      const period = paced && !this.offline ? (Date.now() - began) / PACE.share : 0;
+      this.restUntil = Math.min(began + period, Date.now() + PACE.longestRest);
+      if (this.running === done) this.running = undefined;
+      this.schedule();
+      this.onSync(result);
+    });
+    this.running = done;
   }
 
   /** Any answer, however late, decides how long the next message waits. */
@@ -129,16 +166,10 @@ export class Link {
   }
 }
 
-function start(job: Job<Synced> & { startsAt: number }): void {
-  job.startsAt = 0;
-  job.release();
+function load({ cwd, session }: Asker, option: string): Promise<Briefing | undefined> {
+  return ask<Briefing>(["load", option, ...(session ? [`--session-id=${session}`] : [])], "sections", { cwd });
 }
 
-/** With `session`, pi-hive records which working memory the model is about to be shown. */
-function load(session: string | undefined, option: string): Promise<Briefing | undefined> {
-  return ask<Briefing>(["load", option, ...(session ? [`--session-id=${session}`] : [])], "sections");
-}
-
-export function readLocal(session?: string): Promise<Briefing | undefined> {
-  return within(WAIT.local, load(session, "--no-sync"));
+export function readLocal(asker: Asker): Promise<Briefing | undefined> {
+  return within(WAIT.local, load(asker, "--no-sync"));
 }

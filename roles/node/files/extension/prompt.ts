@@ -1,79 +1,70 @@
-// Putting memory in the system prompt, whatever other extensions do to it.
+// Putting what a conversation began with in the system prompt, whatever other extensions do to it.
 
-import { getCurrentSystemMessage, type sdk } from "./imports.ts";
-import { refreshInstructions, refreshSkills } from "./resources.ts";
+import type { sdk } from "./imports.ts";
+import { asMemory, Knowledge } from "./knowledge.ts";
+import type { Briefing } from "./link.ts";
+import { type PromptOptions, Shared } from "./resources.ts";
 
-// pi stores a section in the transcript again at each change. Longer ones join only the request.
-const MOST_STORED = 2000;
-
-const GUIDE = `The hive_* sections are your own memory, shared by every machine you run on. They are current: \
-do not load them again. For anything older use the recall tool, or run \`pi-hive recall WORDS\`; \
-\`pi-hive show SESSION-ID\` prints a past session. Times are UTC.`;
+const GUIDE = `The hive_* sections are your own memory, shared by every machine you run on. What changes later \
+comes to you as news from the hive, so run \`pi-hive load --no-sync\` only if you see no such section. For anything \
+older use the recall tool, or run \`pi-hive recall WORDS\`; \`pi-hive show SESSION-ID\` prints a past session. \
+Times are UTC.`;
 
 export class Prompt {
-  private texts = new Map<string, string>();
-  private options?: sdk.BeforeAgentStartEvent["systemPromptOptions"];
+  readonly knowledge: Knowledge;
+  private readonly shared = new Shared();
+  private readonly pi: sdk.ExtensionAPI;
+  private options?: PromptOptions;
 
-  /** One section a tier: pi sends the model, and stores, only the sections that changed. */
+  constructor(pi: sdk.ExtensionAPI) {
+    this.pi = pi;
+    this.knowledge = new Knowledge(pi);
+  }
+
   async fill(
-    pi: sdk.ExtensionAPI,
     event: sdk.BeforeAgentStartEvent,
-    memory: Record<string, string> | undefined,
+    ctx: sdk.ExtensionContext,
+    briefing: Briefing | undefined,
     notices: string[],
   ): Promise<void> {
     const options = (this.options = event.systemPromptOptions);
-    const tiers = Object.entries({ notices: notices.join("\n"), ...memory }).filter(([name]) => name !== "agents");
-    this.texts = new Map(tiers.map(([name, text]) => [`hive_${name}`, text]));
-    if (memory) this.texts = new Map([["hive", GUIDE], ...this.texts]);
+    const now = { memory: asMemory(briefing?.sections ?? {}, notices), ...(await this.shared.current(this.pi, options)) };
+    const start = await this.knowledge.update(ctx, briefing?.node, now, !!briefing);
 
     // An earlier extension may have returned pi's prompt with its own text added. Update pi's part of that.
     const forced = options.forceSystemPrompt;
     options.forceSystemPrompt = undefined;
-    try {
-      const before = event.systemPrompt;
-      for (const [name, text] of this.texts) options.sections[name] = text.length > MOST_STORED ? standIn(name) : text;
-      refreshInstructions(options);
-      await refreshSkills(pi, options);
-      const after = event.systemPrompt;
-      options.forceSystemPrompt = forced?.replace(before, () => after);
-    } finally {
-      options.forceSystemPrompt ??= forced;
-    }
+    const before = event.systemPrompt;
+    options.sections.hive = GUIDE;
+    this.shared.apply(options, start);
+    const after = event.systemPrompt;
+    options.forceSystemPrompt = forced?.replace(before, () => after);
   }
 
   /** Once every extension has had its say. A `systemPrompt` that one returned replaces all sections. */
   completeForced(): void {
-    const options = this.options;
+    const [options, forced] = [this.options, this.options?.forceSystemPrompt];
     this.options = undefined;
-    if (options?.forceSystemPrompt === undefined) return;
-    const forced = this.expand(options.forceSystemPrompt);
-    options.forceSystemPrompt = [forced, ...Object.values(this.missingFrom(forced))].join("\n\n");
+    if (!options || forced === undefined) return;
+    const missing = Object.values(this.sections()).filter((section) => !forced.includes(section));
+    options.forceSystemPrompt = [forced, ...missing].join("\n\n");
   }
 
-  /** `messages` is pi's copy for one request. Another extension may have dropped sections, or the whole message. */
-  completeRequest(messages: sdk.ContextWithSystemEvent["messages"]): void {
-    for (const message of messages) {
-      if (message.role !== "system" || !message.sections) continue;
-      for (const [name, text] of Object.entries(message.sections)) message.sections[name] = text && this.expand(text);
+  /** Memory joins each request, and not the stored prompt, which pi would store again on every move. */
+  completeRequest(ctx: sdk.ExtensionContext, given: sdk.ContextWithSystemEvent["messages"]): typeof given {
+    if (!this.knowledge.start) return given;
+    const messages = this.knowledge.fit(ctx, given);
+    const system = messages.filter((message) => message.role === "system");
+    for (const { sections = {} } of system) {
+      for (const name of Object.keys(sections)) if (/^hive(_|$)/.test(name)) delete sections[name];
     }
-    const [last, current] = [messages.findLast((each) => each.role === "system"), getCurrentSystemMessage(messages)];
-    if (!last || !current) return;
-    const missing = this.missingFrom([current.content, ...Object.values(current.sections ?? {})].join("\n"));
-    last.sections = { ...last.sections, ...missing };
+    if (system.length) system[0].sections = { ...system[0].sections, ...this.sections() };
+    return messages;
   }
 
   /** By name, and as pi writes a section. */
-  private missingFrom(prompt: string): Record<string, string> {
-    const sections = [...this.texts].flatMap(([name, text]) => (text ? [[name, `<${name}>\n${text}\n</${name}>`]] : []));
-    return Object.fromEntries(sections.filter(([, section]) => !prompt.includes(section)));
+  private sections(): Record<string, string> {
+    const texts = Object.entries({ hive: GUIDE, ...this.knowledge.start?.memory }).filter(([, text]) => text);
+    return Object.fromEntries(texts.map(([name, text]) => [name, `<${name}>\n${text}\n</${name}>`]));
   }
-
-  private expand(prompt: string): string {
-    for (const [name, text] of this.texts) prompt = prompt.replace(standIn(name), () => text);
-    return prompt;
-  }
-}
-
-function standIn(name: string): string {
-  return `(${name} is too long to store here. \`pi-hive load --no-sync\` prints it.)`;
 }

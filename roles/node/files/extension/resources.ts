@@ -1,48 +1,99 @@
-// Instructions and skills that arrived after pi had read them.
+// The instructions and skills that the hive puts in pi's prompt: as they are now, and as a conversation began.
 
 import { agentDir } from "./command.ts";
 import { fs, path, sdk } from "./imports.ts";
+import { piFlags, switchedOnSkills } from "./undocumented.ts";
 
-type PromptOptions = sdk.BeforeAgentStartEvent["systemPromptOptions"];
+export type PromptOptions = sdk.BeforeAgentStartEvent["systemPromptOptions"];
+type Listed = Pick<sdk.Skill, "name" | "description" | "filePath">;
 
-// pi loads only the first of these. A hive that two nodes brought their own to has several.
-const INSTRUCTIONS = ["AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"];
-const skillsDir = path.join(agentDir, "skills");
-
-export function refreshInstructions(options: PromptOptions): void {
-  const overridden = fs.existsSync(path.join(agentDir, "AGENTS.override.md"));
-  if (overridden || sdk.parseArgs(process.argv.slice(2)).noContextFiles) return;
-  const files = INSTRUCTIONS.map((name) => path.join(agentDir, name));
-  const texts = new Map<string, string>();
-  for (const file of files.filter((file) => fs.statSync(file, { throwIfNoEntry: false })?.isFile())) {
-    const content = fs.readFileSync(file, "utf8").trim();
-    if (!texts.has(content)) texts.set(content, file);
-  }
-  const others = options.contextFiles.filter((file) => !files.includes(file.path));
-  options.contextFiles = [...[...texts].map(([content, file]) => ({ path: file, content })), ...others];
+export interface Resources {
+  /** Instructions, by path. */
+  files: Record<string, string>;
+  skills: Listed[];
 }
 
-/** The hive's skills that settings leave switched on, by pi's own rules. */
+// pi loads only the first of these. A hive that two nodes brought their own to has several.
+const INSTRUCTIONS = ["AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"].map((name) => path.join(agentDir, name));
+const PROMPT_FILES = [
+  ["customPrompt", path.join(agentDir, "SYSTEM.md")],
+  ["appendSystemPrompt", path.join(agentDir, "APPEND_SYSTEM.md")],
+] as const;
+const skillsDir = path.join(agentDir, "skills");
+
+export class Shared {
+  /** What pi read, before any sync. A prompt that differs came from a flag or the project, and is left alone. */
+  private readonly loaded = new Map(PROMPT_FILES.map(([, file]) => [file, textOf(file)]));
+
+  /** pi read its own before the latest sync. */
+  async current(pi: sdk.ExtensionAPI, options: PromptOptions): Promise<Resources> {
+    const isOff = piFlags().noContextFiles || fs.existsSync(path.join(agentDir, "AGENTS.override.md"));
+    const known = options.contextFiles.map((file) => file.path).filter((file) => isUnder(agentDir, file));
+    const files: Record<string, string> = {};
+    for (const file of [...(isOff ? [] : INSTRUCTIONS), ...known]) {
+      const text = textOf(file);
+      if (text && !Object.values(files).includes(text)) files[file] = text;
+    }
+    for (const [, file] of this.promptFiles(options)) if (textOf(file)) files[file] = textOf(file);
+    return { files, skills: await currentSkills(pi, options) };
+  }
+
+  apply(options: PromptOptions, { files, skills }: Resources): void {
+    for (const [option, file] of this.promptFiles(options)) {
+      if (files[file] || options[option]) options[option] = files[file] ?? "";
+    }
+    const context = Object.entries(files)
+      .filter(([file]) => !this.loaded.has(file))
+      .map(([file, content]) => ({ path: file, content }));
+    options.contextFiles = [
+      ...context.filter((file) => path.dirname(file.path) === agentDir),
+      ...options.contextFiles.filter((file) => !isUnder(agentDir, file.path)),
+      ...context.filter((file) => path.dirname(file.path) !== agentDir),
+    ];
+    const others = options.skills.filter((skill) => !isOffered(skill));
+    const whole = (skill: Listed) => options.skills.find((each) => each.filePath === skill.filePath) ?? asSkill(skill);
+    options.skills = [...others, ...skills.map((skill) => ({ ...whole(skill), ...skill, disableModelInvocation: false }))];
+  }
+
+  private promptFiles(options: PromptOptions): (typeof PROMPT_FILES)[number][] {
+    return PROMPT_FILES.filter(([option, file]) => (options[option] ?? "").trim() === this.loaded.get(file));
+  }
+}
+
+/** The hive's skills that settings leave switched on. */
 export async function enabledSkills(): Promise<string[]> {
-  if (sdk.parseArgs(process.argv.slice(2)).noSkills || !fs.existsSync(skillsDir)) return [];
-  const { skills: rules } = sdk.SettingsManager.create(agentDir, agentDir).getGlobalSettings();
-  const settingsManager = sdk.SettingsManager.inMemory({ skills: rules });
-  const { skills } = await new sdk.DefaultPackageManager({ cwd: agentDir, agentDir, settingsManager }).resolve();
-  return skills.filter((skill) => skill.enabled && isShared(skill.path)).map((skill) => skill.path);
+  if (piFlags().noSkills || !fs.existsSync(skillsDir)) return [];
+  return (await switchedOnSkills(agentDir)).filter((file) => isUnder(skillsDir, file));
 }
 
 /** A skill that pi knows and `options` lacks was taken out by another extension, and stays out. */
-export async function refreshSkills(pi: sdk.ExtensionAPI, options: PromptOptions): Promise<void> {
+async function currentSkills(pi: sdk.ExtensionAPI, options: PromptOptions): Promise<Listed[]> {
   const skillPaths = await enabledSkills();
   const { skills } = sdk.loadSkills({ cwd: agentDir, agentDir, skillPaths, includeDefaults: false });
   const known = new Set(pi.getCommands().map((command) => command.name));
-  const kept = options.skills.filter((skill) => !isShared(skill.filePath) || fs.existsSync(skill.filePath));
-  options.skills = [
+  const kept = options.skills.filter((skill) => fs.existsSync(skill.filePath));
+  return [
     ...kept.map((old) => skills.find((skill) => skill.filePath === old.filePath) ?? old),
     ...skills.filter((skill) => !known.has(`skill:${skill.name}`)),
-  ];
+  ]
+    .filter(isOffered)
+    .map(({ name, description, filePath }) => ({ name, description, filePath }));
 }
 
-function isShared(file: string): boolean {
-  return file.startsWith(skillsDir + path.sep);
+/** Whether the prompt lists this skill on the hive's account. Shared settings install packages there too. */
+function isOffered(skill: sdk.Skill): boolean {
+  return isUnder(agentDir, skill.filePath) && !skill.disableModelInvocation;
+}
+
+function asSkill(skill: Listed): sdk.Skill {
+  const sourceInfo = { path: skill.filePath, source: "local", scope: "user", origin: "top-level" } as const;
+  return { ...skill, baseDir: path.dirname(skill.filePath), sourceInfo, disableModelInvocation: false };
+}
+
+function isUnder(folder: string, file: string): boolean {
+  return file.startsWith(folder + path.sep);
+}
+
+function textOf(file: string): string {
+  return fs.statSync(file, { throwIfNoEntry: false })?.isFile() ? fs.readFileSync(file, "utf8").trim() : "";
 }

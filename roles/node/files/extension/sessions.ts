@@ -1,83 +1,69 @@
-// Finding a session from any node, and opening it in its folder on this one.
+// Finding a session from any node, and having pi switch to it, so that every extension starts on the real one.
 
-import { ask, read, within } from "./command.ts";
-import { tell, unsyncedFolder } from "./display.ts";
-import { fs, os, path, sdk } from "./imports.ts";
+import { ask, within } from "./command.ts";
+import type { sdk } from "./imports.ts";
 import { WAIT } from "./link.ts";
+import { newestLeaf, readEntries } from "./transcript.ts";
+import { steerOpening } from "./undocumented.ts";
 
-// Names a transcript for the next session_start to open. pi itself opens one only in its recorded folder.
-const HANDOVER = "PI_HIVE_SESSION";
-const STARTED = Symbol.for("pi-hive.started");
-const LISTED = 15;
+// `pi-hive continue` names the transcript to open here. pi itself opens one only in its recorded folder.
+const NAMED = "PI_HIVE_SESSION";
+export const HIVE_COMMAND = "Continue a session from any node: /hive [WORDS | ID | status | bring]";
+export const MOVE = "--move";
 
-/** The output of `pi-hive continue --dry-run`. */
+/** The context of the session that pi has switched to. */
+export type Switched = Parameters<NonNullable<SwitchOptions["withSession"]>>[0];
+type SwitchOptions = NonNullable<Parameters<sdk.ExtensionCommandContext["switchSession"]>[1]>;
+
+/** The output of `pi-hive continue --dry-run`. `folder` is where the session goes on here. */
 interface Found {
   path: string;
-  cwd: string;
   folder: string;
-}
-
-interface Listed {
-  session: string;
   node: string;
-  date: string;
-  cwd: string;
   title: string;
+  error: string;
 }
 
-export function takeHandover(): string | undefined {
-  const file = process.env[HANDOVER];
-  delete process.env[HANDOVER];
+/** With no `path`, a new session. With no `leaf`, at the newest turn. `note` is for the user. */
+export interface Target {
+  path?: string;
+  folder: string;
+  leaf?: string;
+  note?: string;
+}
+
+export function takeNamedSession(): string | undefined {
+  const file = process.env[NAMED];
+  delete process.env[NAMED];
   return file;
 }
 
-export function isFirstSession(): boolean {
-  return !Reflect.has(globalThis, STARTED);
-}
-
-/** Whether this is the session of `pi -c`. Later ones in the process, such as sub-agents', share its arguments. */
-export function wantsNewest(ctx: sdk.ExtensionContext): boolean {
-  const first = isFirstSession();
-  Reflect.set(globalThis, STARTED, true);
-  const given = sdk.parseArgs(process.argv.slice(2));
-  return first && !!given.continue && !given.session && !given.resume && !unsyncedFolder(ctx).length;
-}
-
 /** The session with this id, or else the newest for pi's folder. */
-export function find(ctx: sdk.ExtensionContext, id?: string): Promise<Found | undefined> {
+export function find(ctx: sdk.ExtensionContext, id?: string): Promise<Partial<Found> | undefined> {
   const words = ["continue", "--dry-run", "--no-sync", ...(id ? [id] : [])];
-  return within(WAIT.remote, ask<Found>(words, "path", { cwd: ctx.cwd }));
+  return within(WAIT.remote, ask<Partial<Found>>(words, undefined, { cwd: ctx.cwd }));
 }
 
-export async function showStatus(ctx: sdk.ExtensionContext): Promise<void> {
-  const { text } = await read(["status", "--local"], ctx.sessionManager.getSessionId());
-  tell(ctx, [text, ...unsyncedFolder(ctx)].join("\n"), "info");
-}
-
-export async function pick(ctx: sdk.ExtensionContext): Promise<string | undefined> {
-  const listing = ask<{ sessions: Listed[] }>(["sessions", `--limit=${LISTED}`], "sessions");
-  const sessions = (await within(WAIT.transfer, listing))?.sessions ?? [];
-  const rows = sessions.map(
-    (each, index) =>
-      `${index + 1}. ${each.date} UTC  ${each.node}  ${path.basename(each.cwd)}  ${each.title.slice(0, 60)}`,
-  );
-  const chosen = rows.length ? await ctx.ui.select("Continue a session from any node", rows) : undefined;
-  return chosen && sessions[rows.indexOf(chosen)]?.session;
-}
-
-export async function open(ctx: sdk.ExtensionCommandContext, id: string): Promise<void> {
+/** Opens the session with this id in its folder on this node. False if no single session has the id. */
+export async function openSession(ctx: sdk.ExtensionCommandContext, id: string): Promise<boolean> {
   const found = await find(ctx, id);
-  if (!found) return tell(ctx, `No single session has the id ${id}. \`pi-hive sessions\` lists them.`, "warning");
-  if (found.folder === found.cwd) return void (await ctx.switchSession(found.path));
-  // An empty session takes pi to the folder, and the transcript is then opened in its place.
-  const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "pi-hive-"));
-  const empty = path.join(scratch, "empty.jsonl");
-  try {
-    fs.writeFileSync(empty, `${JSON.stringify(sdk.SessionManager.inMemory(found.folder).getHeader())}\n`);
-    process.env[HANDOVER] = found.path;
-    await ctx.switchSession(empty);
-  } finally {
-    takeHandover();
-    fs.rmSync(scratch, { recursive: true });
-  }
+  if (found?.path && found.folder) await switchTo(ctx, { path: found.path, folder: found.folder });
+  return !!found?.path;
+}
+
+/** Nothing if another extension refuses the switch. */
+export async function switchTo(ctx: sdk.ExtensionCommandContext, { path, folder, leaf }: Target): Promise<Switched | undefined> {
+  let switched: Switched | undefined;
+  const options = { withSession: async (next: Switched) => void (switched = next) };
+  if (path) {
+    const stopSteering = steerOpening(path, folder, leaf ?? newestLeaf(readEntries(path)));
+    await ctx.switchSession(path, options).finally(stopSteering);
+  } else await ctx.newSession(options);
+  return switched;
+}
+
+/** Only a command may switch sessions. pi numbers ours if another extension has one of the same name. */
+export function runOwnCommand(pi: sdk.ExtensionAPI): void {
+  const name = pi.getCommands().find((command) => command.description === HIVE_COMMAND)?.name;
+  pi.sendUserMessage(`/${name} ${MOVE}`, { expandPromptTemplates: true });
 }

@@ -1,0 +1,82 @@
+"""What changed in the texts that a conversation began with, worded for its model."""
+
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import NamedTuple
+
+from ..markdown import alignment, semantic
+from ..markdown.semantic import Line
+from ..secrets.scanner import MASK
+
+# These show only their newest lines, so a line that leaves one is not retracted.
+LOGS = ("hive_episodic", "hive_unclosed", "hive_diary")
+# The model is told what went from these, however much that is.
+FACTS = ("hive_semantic", "skills")
+
+# New lines, or the lines from one row of the old text up to another.
+Piece = str | tuple[int, int]
+
+
+class News(NamedTuple):
+    """`edits` rebuilds each new text from the old, so that a transcript need not store it whole."""
+
+    text: str
+    edits: dict[str, list[Piece]]
+
+
+def between(old: Mapping[str, str], new: Mapping[str, str]) -> News:
+    told, edits = [], {}
+    for name in {**old, **new}:
+        now = new.get(name, "")
+        was = _unmasked(old.get(name, ""), now)
+        if was != now:
+            told.append(_told(name, was, now))
+            edits[name] = _edit(was, now)
+    return News("\n\n".join(filter(None, told)), edits)
+
+
+def _unmasked(old: str, new: str) -> str:
+    """A stored line that sync has masked is no news beside the same line in full."""
+    rows, current = old.split("\n"), new.split("\n")
+    for at, row in enumerate(rows):
+        first, *rest = row.split(MASK.decode())
+        if rest and row not in current:
+            alike = (line for line in current if line.startswith(first) and line.endswith(rest[-1]))
+            rows[at] = next(alike, row)
+    return "\n".join(rows)
+
+
+def _told(name: str, old: str, new: str) -> str:
+    if name in LOGS:
+        added = [piece.strip() for piece in _edit(old, new) if isinstance(piece, str) and piece.strip()]
+        return "\n".join([f"New in {name}:", *added]) if added else ""
+    before, after = semantic.outline(old), semantic.outline(new)
+    gone, new_lines = semantic.absent(before, after), semantic.absent(after, before)
+    changes = "\n".join([*_listed(f"Retracted from {name}", gone), *_listed(f"New in {name}", new_lines)])
+    if changes and name not in FACTS and len(new) < 2 * len(changes):
+        return f"{name} is now:\n{new}" if new else f"{name} no longer applies."
+    return changes
+
+
+def _listed(lead: str, lines: list[Line]) -> Iterator[str]:
+    for place, group in groupby((line for line in lines if line.is_fact), _place):
+        yield f"{lead}, under {place}:" if place else f"{lead}:"
+        yield from (line.text.rstrip() for line in group)
+
+
+def _place(line: Line) -> str:
+    """What gives a line its meaning: its headings, and the item or table that it is part of."""
+    parent = line.block.text.partition(b"\n")[0] if line.row > line.block.row else b""
+    return " > ".join(filter(None, (*line.headings, parent.decode(errors="replace").strip())))
+
+
+def _edit(old: str, new: str) -> list[Piece]:
+    rows = new.split("\n")
+    origins = {to: at for at, to in alignment.match(old.split("\n"), rows).items()}
+    pieces: list[Piece] = []
+    # Lines that are kept in one run have all shifted alike.
+    for shift, run in groupby(range(len(rows)), lambda to: origins[to] - to if to in origins else None):
+        places = list(run)
+        start, end = places[0], places[-1] + 1
+        pieces.append("\n".join(rows[start:end]) if shift is None else (start + shift, end + shift))
+    return pieces
