@@ -5,6 +5,8 @@
 all:
   vars:
     ansible_user: root
+    hive_carry_work: true  # unfinished code travels with its conversation
+    # hive_private: [~/clients]  # sessions in these folders stay on their node
     # Without Tailscale:
     # hive_transport: ssh
     # hive_master_address: master.example.com

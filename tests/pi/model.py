@@ -1,7 +1,6 @@
 """A scripted OpenAI-compatible model on loopback, for the real pi to talk to."""
 
 import json
-import os
 import threading
 import uuid
 from contextlib import suppress
@@ -71,7 +70,7 @@ class Model(ThreadingHTTPServer):
     def shared_beginnings(self):
         """For each request but the last, the share of it that the next one begins with."""
         sent = [json.dumps([each.get("tools"), *each["messages"]])[:-1] for each in self.requests]
-        return [len(os.path.commonprefix(pair)) / len(pair[0]) for pair in pairwise(sent)]
+        return [_shared_length(one, other) / len(one) for one, other in pairwise(sent)]
 
     def models_json(self):
         url = f"http://127.0.0.1:{self.server_address[1]}/v1"
@@ -117,6 +116,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def _shared_length(one, other):
+    if other.startswith(one):
+        return len(one)
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), len(other))
 
 
 def _text(message):

@@ -54,6 +54,11 @@ def test_there_is_exactly_one_master(masters, nodes, message):
         ("hive_upkeep_schedule", "* * * * * reboot;"),
         ("hive_sync_extra", ["auth.json"]),
         ("hive_sync_extra", ["a/b"]),
+        ("hive_private", ["clients"]),
+        ("hive_private", [""]),
+        ("hive_private", ["~/clients/*"]),
+        ("hive_private", ["$HOME/clients"]),
+        ("hive_abandoned_minutes", -1),
     ],
 )
 def test_a_bad_value_is_refused_by_name(name, value):
@@ -80,6 +85,13 @@ def test_a_misspelt_variable_is_not_ignored(name):
     check_spelling(["ansible_host", "hive_leave", "hive_pi_auth", "hive_user"], DEFAULTS)
     with pytest.raises(UsageError, match=f"no variable {name}. Did you mean hive_"):
         check_spelling([name], DEFAULTS)
+
+
+def test_the_engine_is_told_what_stays_home_and_what_is_carried():
+    settings = plan_for(hive_private=["~/clients", " /srv/a b/"], hive_abandoned_minutes=0).settings
+    assert settings["hive.private"] == '["~/clients", "/srv/a b/"]'
+    assert (settings["hive.abandonedMinutes"], settings["hive.master"]) == ("0", "master")
+    assert settings["hive.carryWork"] == settings["hive.checkpointAbandoned"] == "false"
 
 
 def test_only_the_master_mirrors():

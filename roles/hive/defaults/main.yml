@@ -18,9 +18,13 @@ hive_working_memory: union
 hive_share_settings: true
 hive_settings_local: []
 hive_secret_allow: []
+hive_carry_work: false
+hive_private: []
 hive_checkpoint: "{{ 'hive_master' in group_names }}"
 hive_checkpoint_schedule: 17 * * * *
 hive_checkpoint_model: ""
+hive_checkpoint_abandoned: false
+hive_abandoned_minutes: 120
 hive_pi_install: true
 # Only a checkout has a site.yml above its playbooks. An installed collection uses the current folder.
 hive_sandbox: >-

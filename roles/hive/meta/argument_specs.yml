@@ -78,6 +78,15 @@ argument_specs:
         type: list
         elements: str
         default: []
+      hive_carry_work:
+        description: Whether this node carries unfinished work from the repos that pi runs in.
+        type: bool
+        default: false
+      hive_private:
+        description: Folders, such as C(~/clients). A session in or under one stays on this node.
+        type: list
+        elements: str
+        default: []
       hive_checkpoint:
         description: Whether cron distils this node's activity into memory. By default only on the master.
         type: bool
@@ -88,6 +97,14 @@ argument_specs:
       hive_checkpoint_model:
         description: The model that distils, as C(PROVIDER/MODEL). By default pi's own choice.
         type: str
+      hive_checkpoint_abandoned:
+        description: Whether the checkpoint also distils other nodes' sessions that nobody closed.
+        type: bool
+        default: false
+      hive_abandoned_minutes:
+        description: How long such a session must have been quiet, 0 or more.
+        type: int
+        default: 120
       hive_pi_install:
         description: Whether to install pi where it is missing.
         type: bool

@@ -43,6 +43,15 @@ def calling_session() -> str:
     return session if close_input.SESSION.fullmatch(session) else ""
 
 
+def current_folder() -> str:
+    """As the shell spells it, since a link may be what puts it in a private folder."""
+    try:
+        real, typed = os.getcwd(), os.environ.get("PWD", "")
+    except FileNotFoundError:  # it was deleted
+        return "/"
+    return typed if os.path.isabs(typed) and os.path.realpath(typed) == real else real
+
+
 def load_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--no-sync", action="store_true", help="print local memory as it is")
     parser.add_argument(
@@ -63,7 +72,13 @@ def run_load(options: Namespace) -> Reply:
     # pi's extension starts this command before it knows the id, so that Python starts while pi does.
     named = sys.stdin.read() if options.session_id == "-" else options.session_id or None
     session = calling_session() if named is None else close_input.session(named)
-    briefing = load(Hive(options.dir), session, timeout=options.timeout, synced=not options.no_sync)
+    briefing = load(
+        Hive(options.dir),
+        session,
+        folder=current_folder(),
+        timeout=options.timeout,
+        synced=not options.no_sync,
+    )
     sections = (
         f"===== {TITLES[name]} =====\n{text or '(empty)'}" for name, text in briefing.sections.items()
     )

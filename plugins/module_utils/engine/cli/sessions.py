@@ -32,7 +32,7 @@ def run_sessions(options: Namespace) -> Reply:
     sessions = catalogue.Catalogue(hive)
     paths = [path for path in catalogue.paths(hive) if not transcripts.is_sub_agent(path)]
     if wanted.project:
-        paths = [path for path in paths if wanted.has_folder(catalogue.header(hive, path).cwd)]
+        paths = Folders(hive).named(options.project, paths)
     if wanted.node:
         paths = [path for path in paths if wanted.has_node(sessions.past.nodes(path))]
     new_enough = takewhile(lambda each: each.date >= wanted.since, sessions.newest(paths))
@@ -61,19 +61,21 @@ def _session_text(each: catalogue.Session) -> str:
 
 
 class Found(NamedTuple):
-    """`cwd` is the folder where the session began, and `folder` the one where it goes on here."""
+    """`cwd` is the folder where the session began, and `folder` the one where it goes on here.
+
+    `node` is where it began.
+    """
 
     session: str
     path: str
     cwd: str
     folder: str
-    node: str = ""
-    title: str = ""
+    node: str
 
 
 def continue_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "id", nargs="?", metavar="ID", help="a session id or its start (default: the newest for this folder)"
+        "id", nargs="?", metavar="ID", help="a session id or its start (default: the newest for this project)"
     )
     parser.add_argument("--no-sync", action="store_true", help="go by what this node has already")
     parser.add_argument("--dry-run", action="store_true", help="name the session and its folder; run no pi")
@@ -87,8 +89,6 @@ def run_continue(options: Namespace) -> Reply:
     found = _find(hive, options.id)
     if not options.dry_run:
         _run_pi(hive, found, options.pi_args)
-    for listed in catalogue.Catalogue(hive, whole=False).newest([os.path.relpath(found.path, hive.root)]):
-        found = found._replace(node=listed.node, title=listed.title)
     return Reply(found, f"Session {found.session} would go on in {found.folder}.")
 
 
@@ -113,16 +113,15 @@ def _find(hive: Hive, wanted: str | None) -> Found:
         if not (newest := folders.newest_in(here)):
             raise HiveError(f"no node has a session for {here}. `pi-hive sessions` lists the others.")
         header = catalogue.header(hive, newest)
-        return Found(header.session, os.path.join(hive.root, newest), header.cwd, here)
+        return Found(header.session, os.path.join(hive.root, newest), header.cwd, here, folders.node(newest))
     if not wanted or not (path := catalogue.transcript(hive, wanted)):
         raise UsageError(f"no session has the id {wanted!r}. `pi-hive sessions` lists them.")
     session, cwd, _, _ = catalogue.header(hive, path)
     if not cwd:
         raise HiveError(f"{path} has lost its header, so pi cannot open it. Try `pi-hive restore`.")
-    folder = next((each for each in folders.of(path) if os.path.isdir(each) and os.access(each, os.X_OK)), "")
-    if not folder:
+    if not (folder := folders.to_open(path, here)):
         warn(f"this node has no folder for {cwd}, so the session goes on in {here}.")
-    return Found(session, os.path.join(hive.root, path), cwd, folder or here)
+    return Found(session, os.path.join(hive.root, path), cwd, folder or here, folders.node(path))
 
 
 def _run_pi(hive: Hive, found: Found, words: list[str]) -> NoReturn:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from ..errors import FAILED, OFFLINE, REJECTED, BusyError, HiveError
 from ..markdown import diary, episodic, working_memory
-from ..sessions import catalogue, transcripts
+from ..sessions import catalogue, private, project, transcripts
 from ..sessions.catalogue import Catalogue
 from ..sessions.commits import DAYS
+from ..sessions.folders import Folders
 from ..sessions.messages import Passage
 from ..store import conflicts, dates, files, layout, notes
 from ..store.hive import Hive
@@ -22,6 +23,7 @@ from ..sync.run import Request, sync
 from . import shown
 
 EPISODES = 12
+PROJECT_EPISODES = 5
 DIARIES = 3
 PROJECTS = 30
 MAX_BYTES = 48 * 1024  # pi's bash tool keeps only the last 50 KB of a command's output
@@ -44,7 +46,10 @@ class Closes(NamedTuple):
 
 
 class Briefing(NamedTuple):
-    """`outcome` is the last sync's, and began at `since`. With `attention`, a notice needs the user."""
+    """`outcome` is the last sync's, and began at `since`. With `attention`, a notice needs the user.
+
+    `project` and `root` are the remote and the top of the repo that the folder is in; empty outside one.
+    """
 
     outcome: str
     notices: tuple[str, ...]
@@ -52,10 +57,15 @@ class Briefing(NamedTuple):
     since: float
     attention: bool
     closed: Closes
+    project: str
+    root: str
+    private: bool
     node: str
 
 
-def load(hive: Hive, session: str = "", *, timeout: float = TIMEOUT, synced: bool = True) -> Briefing:
+def load(
+    hive: Hive, session: str = "", *, folder: str = "/", timeout: float = TIMEOUT, synced: bool = True
+) -> Briefing:
     """Local memory is worth having whatever happens to the sync, so its failure is only a notice."""
     began = time.time()
     before = notes.SYNC.read(hive)
@@ -68,7 +78,7 @@ def load(hive: Hive, session: str = "", *, timeout: float = TIMEOUT, synced: boo
         "here": _here(hive),
         "semantic": files.text(hive.root, layout.SEMANTIC),
         "working": working_text(versions),
-        "episodic": "\n".join(episodic.newest(episodes, EPISODES)),
+        "episodic": _episodes(hive, episodes, folder),
         "unclosed": _unclosed(hive, session),
     }
     room = MAX_BYTES - sum(len(files.encode(text)) for text in sections.values())
@@ -86,14 +96,18 @@ def load(hive: Hive, session: str = "", *, timeout: float = TIMEOUT, synced: boo
         shown.record_load(hive, session, began, versions.values())
     readable = {name: files.encode(text).decode(errors="replace").strip() for name, text in sections.items()}
     closes = _closes(hive, session, episodes) if session else Closes()
+    repo = project.of(folder, hive.root) or project.Project("", "")
     return Briefing(
-        last.outcome,
-        tuple(filter(None, found)),
-        readable,
-        last.since,
-        bool(trouble or news),
-        closes,
-        hive.config.node,
+        outcome=last.outcome,
+        notices=tuple(filter(None, found)),
+        sections=readable,
+        since=last.since,
+        attention=bool(trouble or news),
+        closed=closes,
+        project=repo.id,
+        root=repo.root,
+        private=private.is_private(hive, folder, None),
+        node=hive.config.node,
     )
 
 
@@ -142,6 +156,15 @@ def _here(hive: Hive) -> str:
         f"You are on the node {hive.config.node}. Today is {time.strftime('%A %Y-%m-%d (UTC%z)')}.\n"
         f"Shared projects, in {folder} here and synced to every node: {some(names, PROJECTS) or 'none yet'}."
     )
+
+
+def _episodes(hive: Hive, episodes: str, folder: str) -> str:
+    """The newest lines, after those of this project's last sessions that are not among them."""
+    newest = episodic.newest(episodes, EPISODES)
+    sessions = set(map(transcripts.session_id, Folders(hive).sessions_of(folder)))
+    own = (line for line in episodes.split("\n") if catalogue.session_of_episode(line) in sessions)
+    earlier = [line for line in episodic.newest("\n".join(own), PROJECT_EPISODES) if line not in newest]
+    return "\n".join(["Earlier in this project:", *earlier, "The newest:", *newest] if earlier else newest)
 
 
 def _unclosed(hive: Hive, current: str) -> str:

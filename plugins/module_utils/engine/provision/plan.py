@@ -110,7 +110,7 @@ def plan(node: str, master: str, master_is_local: bool, variables: Variables) ->
         checkpoint=variables["hive_checkpoint"],
         places=places,
         remote=_remote(variables, places, is_master),
-        settings=_settings(variables, places, is_master),
+        settings=_settings(variables, places, master, is_master),
         rules={"extra": _extra(variables)},
     )
 
@@ -127,6 +127,8 @@ def _check(node: str, variables: Variables) -> None:
     for name, most in _LIMITS.items():
         if variables[name] is True or not 1 <= variables[name] <= most:
             raise UsageError(f"{name} is {variables[name]}. Set it to a whole number from 1 to {most}.")
+    if isinstance(minutes := variables["hive_abandoned_minutes"], bool) or minutes < 0:
+        raise UsageError(f"hive_abandoned_minutes is {minutes}. Set it to a whole number, 0 or more.")
     for name in ("hive_checkpoint_schedule", "hive_upkeep_schedule"):
         if not _SCHEDULE.fullmatch(variables[name]):
             raise UsageError(f"{name} is {variables[name]!r}. Set it to five cron fields: '0 * * * *'.")
@@ -173,8 +175,9 @@ def _remote(variables: Variables, places: Places, is_master: bool) -> Remote:
     return Remote(account, f"{LIBRARY}/git-only", address, suffix, owner)
 
 
-def _settings(variables: Variables, places: Places, is_master: bool) -> dict[str, str]:
+def _settings(variables: Variables, places: Places, master: str, is_master: bool) -> dict[str, str]:
     return {
+        "hive.master": master,
         "hive.transport": variables["hive_transport"],
         "hive.workingMemory": variables["hive_working_memory"],
         "hive.maxFileMb": str(variables["hive_max_file_mb"]),
@@ -184,11 +187,27 @@ def _settings(variables: Variables, places: Places, is_master: bool) -> dict[str
         "hive.shareSettings": str(variables["hive_share_settings"]).lower(),
         "hive.settingsLocal": json.dumps(variables["hive_settings_local"]),
         "hive.secretAllow": json.dumps(variables["hive_secret_allow"]),
+        "hive.carryWork": str(variables["hive_carry_work"]).lower(),
+        "hive.private": json.dumps(_private(variables)),
         "hive.checkpoint": str(variables["hive_checkpoint"]).lower(),
         "hive.checkpointModel": variables["hive_checkpoint_model"],
+        "hive.checkpointAbandoned": str(variables["hive_checkpoint_abandoned"]).lower(),
+        "hive.abandonedMinutes": str(variables["hive_abandoned_minutes"]),
         "hive.mirror": variables["hive_mirror"] if is_master else "",
         "hive.crontab": places.crontab,
     }
+
+
+def _private(variables: Variables) -> list[str]:
+    """A name that matches no folder would let a session travel, so anything doubtful is refused."""
+    folders = [folder.strip() for folder in variables["hive_private"]]
+    for folder in folders:
+        if not re.fullmatch(r"~|~?/[^*?$]*", folder) or not folder.isprintable():
+            raise UsageError(
+                f"hive_private holds {folder!r}. List folders that begin with / or ~/, "
+                "with no wildcard or variable. Each covers all that is under it."
+            )
+    return folders
 
 
 def _extra(variables: Variables) -> list[str]:

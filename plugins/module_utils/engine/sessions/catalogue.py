@@ -7,7 +7,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,20 +15,22 @@ from ..markdown import episodic
 from ..store import files, layout
 from ..store.hive import Hive
 from ..store.lines import one_line
-from . import messages, transcripts
+from . import messages, private, reading, transcripts
 from .commits import Past, asks_to_close
 from .messages import Passage
+from .reading import END_BYTES, LINE_BYTES
+from .reading import header as header
 from .transcripts import Header, fitting, session_id
 
 LISTED = 10
 TITLE_CHARACTERS = 100
-# How far from a place a name or a message is looked for. A stored system prompt comes before the first.
-END_BYTES = 1024 * 1024
-LINE_BYTES = 64 * END_BYTES  # a message may hold images
 
 
 class Session(NamedTuple):
-    """`node` is where it began. `date` is its last activity and `started` its first, in UTC to the minute."""
+    """`node` is where it began. `date` is its last activity and `started` its first, in UTC to the minute.
+
+    `project` is the remote of the repo that it began in; empty if none is known.
+    """
 
     session: str
     node: str
@@ -40,6 +41,7 @@ class Session(NamedTuple):
     path: str
     started: str
     nodes: list[str]
+    project: str
 
 
 class Catalogue:
@@ -53,13 +55,20 @@ class Catalogue:
         return Past(self.hive, whole=self._whole)
 
     def newest(self, among: Iterable[str]) -> Iterator[Session]:
-        """These transcripts by last activity, newest first. Each is described only when it is asked for."""
+        """These transcripts by last activity, newest first, without the private ones.
+
+        Each is described only when it is asked for.
+        """
+        kept = private.Private(self.hive)
         for time, path in by_last_activity(self.hive, among):
+            if kept.has(path):
+                continue
             found, nodes = header(self.hive, path), self.past.nodes(path)
             started, title = _beginning(self.hive, path)
             closed = self.has_close(path, found.session) and not self.since_close(path, found)
+            project = reading.record(self.hive, path).project
             yield Session(
-                found.session, nodes[0], time, found.cwd, title, closed, path, started or time, nodes
+                found.session, nodes[0], time, found.cwd, title, closed, path, started or time, nodes, project
             )
 
     def has_close(self, path: str, session: str) -> bool:
@@ -84,20 +93,29 @@ class Catalogue:
 
     @cached_property
     def _episodes(self) -> dict[str, list[str]]:
-        """By the id between a line's first two bars. Parsing each line would take ten times as long."""
         found = defaultdict(list)
         for line in files.text(self.hive.root, layout.EPISODIC).split("\n"):
-            found[line.partition("|")[2].partition("|")[0].strip()].append(line)
+            found[session_of_episode(line)].append(line)
         return found
 
 
+def session_of_episode(line: str) -> str:
+    """The id between the first two bars. Parsing each line would take ten times as long."""
+    return line.partition("|")[2].partition("|")[0].strip()
+
+
 def paths(hive: Hive) -> list[str]:
-    """Every session's transcript, those of sub-agents included."""
-    return [path for path, _ in files.walk(hive.root, layout.SESSIONS) if is_session(hive, path)]
+    """Every session's transcript, those of sub-agents and private ones included."""
+    return [path for path, _ in files.walk(hive.root, layout.SESSIONS) if _is_transcript(hive, path)]
 
 
 def is_session(hive: Hive, path: str) -> bool:
-    return transcripts.is_session(path, lambda: next(_lines(hive, path), b""))
+    """Whether it is one that may be searched and quoted: no extension's log, and not private."""
+    return _is_transcript(hive, path) and not private.Private(hive).has(path)
+
+
+def _is_transcript(hive: Hive, path: str) -> bool:
+    return transcripts.is_session(path, lambda: next(reading.lines(hive, path), b""))
 
 
 def by_last_activity(hive: Hive, among: Iterable[str]) -> list[tuple[str, str]]:
@@ -107,8 +125,14 @@ def by_last_activity(hive: Hive, among: Iterable[str]) -> list[tuple[str, str]]:
 
 
 def transcript(hive: Hive, wanted: str) -> str | None:
-    """The transcript with this id or path, or the only one whose id starts so. Of two copies, the newer."""
+    """The transcript with this id or path, or the only one whose id starts so. Of two copies, the newer.
+
+    The user may name a private session. Another session may not.
+    """
     every = paths(hive)
+    if asker := os.environ.get("PI_SESSION_ID"):
+        kept = private.Private(hive)
+        every = [path for path in every if session_id(path) == asker or not kept.has(path)]
     if wanted in every:
         return wanted
     # Mostly the id is whole and in the file's name, and then no other file is opened.
@@ -131,15 +155,9 @@ def only(wanted: str, ids: Mapping[str, str], shortest: int = 1) -> str | None:
     return found.pop() if found else None
 
 
-def header(hive: Hive, path: str) -> Header:
-    """A transcript that has lost its header goes by its file name."""
-    found = transcripts.header(next(_lines(hive, path), b"")) or Header("")
-    return found._replace(session=found.session or messages.encodable(session_id(path)))
-
-
 def first_said(hive: Hive, path: str, after: str, start: int = 0) -> Passage | None:
     """The user's first message from the time `after` on, in the lines that begin near the offset `start`."""
-    for line in _lines(hive, path, start):
+    for line in reading.lines(hive, path, start):
         entry = transcripts.read(line) if re.search(rb'"role": ?"user"', line[:1024]) else {}
         if str(entry.get("timestamp", "")) >= after:
             for passage in messages.passages([entry]):
@@ -155,14 +173,14 @@ def shortened(text: str, most: int) -> str:
 
 def _beginning(hive: Hive, path: str) -> tuple[str, str]:
     """When the user first wrote, and the session's name or else those first words."""
-    head = (line for line in _lines(hive, path) if b'"user"' in line or b'"session_info"' in line)
+    head = (line for line in reading.lines(hive, path) if b'"user"' in line or b'"session_info"' in line)
     time = title = ""
     for each in messages.passages(map(transcripts.read, head)):
         title = title or each.text
         if each.role == messages.USER:
             time = each.time
             break
-    tail = _tail(hive, path, END_BYTES)
+    tail = reading.tail(hive, path, END_BYTES)
     if (found := tail.rfind(b'"session_info"')) >= 0:
         entry = transcripts.read(tail[tail.rfind(b"\n", 0, found) + 1 :].partition(b"\n")[0])
         title = messages.encodable(entry.get("name") or "") or title
@@ -171,7 +189,7 @@ def _beginning(hive: Hive, path: str) -> tuple[str, str]:
 
 def _last_time(hive: Hive, path: str) -> str:
     for size in (4096, 64 * 1024, END_BYTES, LINE_BYTES):
-        tail = _tail(hive, path, size)
+        tail = reading.tail(hive, path, size)
         whole = tail.partition(b"\n")[2] if len(tail) == size else tail
         for line in reversed(whole.split(b"\n")):
             if line and isinstance(time := transcripts.read(line).get("timestamp"), str):
@@ -179,21 +197,3 @@ def _last_time(hive: Hive, path: str) -> str:
         if len(tail) < size:
             break
     return ""
-
-
-def _lines(hive: Hive, path: str, start: int = 0) -> Iterator[bytes]:
-    with suppress(OSError), open(f"{hive.root}/{path}", "rb", opener=_plain_file) as file:
-        file.seek(start)
-        while file.tell() < start + END_BYTES and (line := file.readline(LINE_BYTES)):
-            if line.strip(b"\xef\xbb\xbf \t\r\n"):
-                yield line
-
-
-def _tail(hive: Hive, path: str, size: int) -> bytes:
-    with suppress(OSError), open(f"{hive.root}/{path}", "rb", buffering=0, opener=_plain_file) as file:
-        return os.pread(file.fileno(), size, max(0, file.seek(0, os.SEEK_END) - size))
-    return b""
-
-
-def _plain_file(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)

@@ -1,85 +1,165 @@
-"""Where a session's folder is on this node. A folder under the home directory is the same on every node."""
+"""Which sessions belong to a folder on this node, and which folder to a session.
 
-import mmap
+A repo is one project wherever it is cloned. A folder under the home directory is the same on every node.
+"""
+
 import os
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from ..store import layout
-from ..store.hive import Hive
-from . import catalogue, transcripts
+from ..store.hive import Hive, node_name
+from . import catalogue, project, reading
 from .commits import Past
+from .private import Private, is_under
 
-# The extension writes this entry before a session's first turn. In a fork it follows the copied turns.
-_RECORD = b'"customType":"pi-hive","data":{"session":"%s"'
-_START_BYTES = 64 * 1024
 _USUAL_HOME = r"(/root|(/var)?/home/[^/]+|/Users/[^/]+)(?=/|$)"
+# pi keeps one directory for each folder, so its last transcripts speak for all. One may lack its record.
+_SPEAKERS = 3
 
 
 class Folders:
     def __init__(self, hive: Hive) -> None:
         self._hive, self._home = hive, os.path.expanduser("~")
+        self._header = cache(partial(reading.header, hive))
+        self._record = cache(partial(reading.record, hive))
+        self._repo = cache(lambda folder: project.of(folder, hive.root) or project.Project("", ""))
 
     def of(self, path: str) -> list[str]:
         """What the transcript's folder may be called here, the likeliest first. None of them need exist."""
-        session, cwd, _, _ = catalogue.header(self._hive, path)
+        cwd, record = self._header(path).cwd, self._record(path)
         if not os.path.isabs(cwd) or "\0" in cwd:
             return []
-        home, typed = self._recorded(path, session) or (self._guess_home(cwd), cwd)
-        if not _is_under(typed, home):
+        home, typed = (record.home, record.cwd) if record.cwd else (self._guess_home(cwd), cwd)
+        if not is_under(typed, home):
             return [cwd]
         return [os.path.realpath(os.path.join(self._home, os.path.relpath(typed, home))), cwd]
 
+    def node(self, path: str) -> str:
+        """Where the session began."""
+        return self._past.nodes(path)[0]
+
     def newest_in(self, folder: str) -> str | None:
-        """The transcript last active in `folder`, on any node. Those of sub-agents don't count."""
-        top, own = os.path.join(self._hive.root, layout.SESSIONS), _pi_name(folder)
-        candidates: list[str] = []
+        """The transcript that `pi -c` carries on in `folder`. Those of sub-agents don't count."""
+        kept, wanted, second_best = Private(self._hive), self._repo(folder).id, None
+        for _, path in catalogue.by_last_activity(self._hive, self.sessions_of(folder)):
+            if not self.of(path) or self._is_run_by_master(path):
+                continue
+            if self._began_in(path, folder):
+                return path
+            if wanted and self._record(path).project == wanted and not kept.has(path):
+                if self._moved_to(path, folder):
+                    return path
+                second_best = second_best or path
+        return second_best
+
+    def sessions_of(self, folder: str) -> list[str]:
+        """The transcripts in each of pi's directories that stands for this folder or its project."""
+        wanted, found = self._repo(folder).id, []
+        for name, paths in self._directories():
+            same_path = folder in next(filter(None, map(self.of, paths)), [])
+            projects = (self._record(path).project for path in paths[:_SPEAKERS])
+            if name == pi_name(folder) or same_path or (wanted and wanted in projects):
+                found += paths
+        return found
+
+    def to_open(self, path: str, here: str) -> str:
+        """The folder in which a session goes on when it is chosen in `here`; empty if this node has none."""
+        wanted = self._record(path).project
+        own = [each for each in self.of(path) if _can_enter(each) and not self._is_other_project(path, each)]
+        if not wanted or (own and self._repo(own[0]).id == wanted):
+            return own[0] if own else ""
+        for repo in map(self._repo, self._places_of(wanted, here)):
+            if repo.id == wanted:
+                inside = os.path.normpath(os.path.join(repo.root, self._inside(path)))
+                return inside if is_under(inside, repo.root) and _can_enter(inside) else repo.root
+        return own[0] if own else ""
+
+    def named(self, name: str, paths: Iterable[str]) -> list[str]:
+        """The transcripts whose folder or remote has this whole name in it, and the others of their projects.
+
+        A path, such as `.`, also names the repo that it leads to.
+        """
+        wanted = f"/{name.removeprefix('~').strip('/')}/".casefold()
+        projects = {path: self._record(path).project for path in paths}
+        by_folder = {path for path in projects if wanted in f"/{self._header(path).cwd}/".casefold()}
+        ids = {each for each in projects.values() if wanted in f"/{each}/".casefold()}
+        # A clone's own name stands for its project. That of a folder inside it or above it does not.
+        tops = {path: f"/{self._record(path).root}/".casefold() for path in by_folder}
+        ids.update(projects[path] for path, top in tops.items() if top.endswith(wanted))
+        if name.startswith((".", "/", "~")):
+            ids.add(self._repo(os.path.expanduser(name)).id)
+        return [path for path, remote in projects.items() if path in by_folder or (remote and remote in ids)]
+
+    def _directories(self) -> Iterator[tuple[str, list[str]]]:
+        """Each of pi's directories, with its transcripts from the last begun to the first."""
+        top = os.path.join(self._hive.root, layout.SESSIONS)
         for name in _listing(top):
-            names = sorted(each for each in _listing(f"{top}/{name}") if each.endswith(".jsonl"))
-            paths = [f"{layout.SESSIONS}/{name}/{each}" for each in names]
-            # pi keeps one directory for each folder, so its last transcript with a header speaks for all.
-            if name == own or folder in next(filter(None, map(self.of, reversed(paths))), []):
-                candidates += paths
-        found = (path for _, path in catalogue.by_last_activity(self._hive, candidates))
-        return next((path for path in found if self._belongs(path, folder)), None)
+            names = sorted(
+                (each for each in _listing(f"{top}/{name}") if each.endswith(".jsonl")), reverse=True
+            )
+            yield name, [f"{layout.SESSIONS}/{name}/{each}" for each in names]
 
-    def _belongs(self, path: str, folder: str) -> bool:
-        places = self.of(path)
-        return bool(places) and (path.split("/")[1] == _pi_name(folder) or folder in places)
+    def _places_of(self, wanted: str, here: str) -> Iterator[str]:
+        """Where this node may have the project: here, or where any session of it began."""
+        yield here
+        for _, paths in self._directories():
+            for path in paths[:_SPEAKERS]:
+                if self._record(path).project == wanted:
+                    yield from self.of(path)
 
-    def _recorded(self, path: str, session: str) -> tuple[str, str] | None:
-        """The home directory and the folder, as pi saw them where the session began."""
-        with suppress(OSError, ValueError), open(os.path.join(self._hive.root, path), "rb") as file:
-            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-                forked = catalogue.header(self._hive, path).parent
-                found = text.find(_RECORD % session.encode(), 0, len(text) if forked else _START_BYTES)
-                text.seek(text.rfind(b"\n", 0, max(found, 0)) + 1)
-                data = transcripts.read(text.readline()).get("data") if found >= 0 else None
-            if isinstance(data, dict) and "\0" not in (typed := str(data.get("cwd"))):
-                return str(data.get("home")), typed
-        return None
+    def _began_in(self, path: str, folder: str) -> bool:
+        same_path = path.split("/")[1] == pi_name(folder) or folder in self.of(path)
+        return same_path and not self._is_other_project(path, folder)
+
+    def _is_other_project(self, path: str, folder: str) -> bool:
+        """Two nodes may have different repos at one path. On one node, it is the remote that was renamed."""
+        theirs, ours = self._record(path).project, self._repo(folder).id
+        return bool(theirs and ours) and theirs != ours and self.node(path) != self._hive.config.node
+
+    def _moved_to(self, path: str, folder: str) -> bool:
+        """Whether `folder` is this node's counterpart of the one that the session has on another node."""
+        repo, (likeliest, *others) = self._repo(folder), self.of(path)
+        has_own_worktree = bool(others) and self._repo(likeliest).id == repo.id
+        same_part = self._inside(path) == os.path.relpath(folder, repo.root)
+        return same_part and not has_own_worktree and self.node(path) != self._hive.config.node
+
+    def _inside(self, path: str) -> str:
+        """The session's folder, from the top of its repo."""
+        cwd, root = self._header(path).cwd, self._record(path).root
+        return os.path.relpath(cwd, root) if is_under(cwd, root) else "."
+
+    def _is_run_by_master(self, path: str) -> bool:
+        """Such as a chat bridge's, which the other nodes open only by choice."""
+        config = self._hive.config
+        master = node_name(config.get("hive.master") or "master")
+        return config.node != master and self._record(path).program and self.node(path) == master
 
     def _guess_home(self, cwd: str) -> str:
         """For a session that recorded none: a home that is in use in the hive, or else a usual one."""
         usual = re.match(_USUAL_HOME, cwd)
-        known = [home for home in self._known_homes if home != "/" and _is_under(cwd, home)]
+        known = [home for home in self._known_homes if home != "/" and is_under(cwd, home)]
         return max([*known, usual[0] if usual else ""], key=len)
 
     @cached_property
     def _known_homes(self) -> set[str]:
         latest = Past(self._hive, whole=False).latest
-        records = (self._recorded(path, transcripts.session_id(path)) for path in latest)
-        return {os.path.realpath(self._home), *(record[0] for record in records if record)}
+        return {os.path.realpath(self._home), *(self._record(path).home for path in latest)}
+
+    @cached_property
+    def _past(self) -> Past:
+        return Past(self._hive, whole=True)
 
 
-def _is_under(folder: str, home: str) -> bool:
-    return os.path.isabs(home) and f"{folder}/".startswith(home.rstrip("/") + "/")
-
-
-def _pi_name(folder: str) -> str:
+def pi_name(folder: str) -> str:
     """What pi calls the directory of this folder's sessions."""
     return "--" + re.sub(r"[/\\:]", "-", folder.removeprefix("/")) + "--"
+
+
+def _can_enter(folder: str) -> bool:
+    return os.path.isdir(folder) and os.access(folder, os.X_OK)
 
 
 def _listing(folder: str) -> list[str]:

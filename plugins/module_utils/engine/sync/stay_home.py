@@ -2,10 +2,10 @@
 
 import errno
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from ..sessions.private import literal_rule
 from ..store import files, history, layout
 from ..store.files import Version
 from ..store.git import pack, unpack
@@ -36,7 +36,7 @@ def keeping_ignored(hive: Hive, changed: Iterable[str], report: SyncReport) -> I
     rows = unpack(hive.git.run("status", *options)) if folders else []
     ignored = [row[3:].rstrip("/") for row in rows if row[0] == "!" and row[3:].startswith(folders)]
     # What syncs at the top of the directory is the hive's choice: see hive_sync_extra.
-    rules = {path: _literal_rule(path) for path in ignored if "/" in path and not layout.is_local(path)}
+    rules = {path: literal_rule(path) for path in ignored if "/" in path and not layout.is_local(path)}
     if not rules:
         yield
         return
@@ -94,11 +94,6 @@ def _was_made_here(hive: Hive, path: str, link: Entry) -> bool:
 
 def _target(hive: Hive, path: str, link: Version) -> str:
     return os.path.normpath(os.path.join(hive.root, os.path.dirname(path), os.fsdecode(link.data)))
-
-
-def _literal_rule(path: str) -> str:
-    """A rule cannot hold a line break."""
-    return "/" + re.sub(r"[\n\r]", "?", re.sub(r"[*?\[\\ ]", r"\\\g<0>", path))
 
 
 def _write_exclude(hive: Hive, rules: list[str]) -> None:

@@ -23,9 +23,9 @@ export interface Briefing {
   sections: Record<string, string>;
   closed: { count: number; summary: string };
   node: string;
-  project?: string;
-  root?: string;
-  private?: boolean;
+  project: string;
+  root: string;
+  private: boolean;
 }
 
 /** The output of `pi-hive sync`. */

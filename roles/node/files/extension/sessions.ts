@@ -20,7 +20,6 @@ interface Found {
   path: string;
   folder: string;
   node: string;
-  title: string;
   error: string;
 }
 

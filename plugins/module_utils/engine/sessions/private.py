@@ -1,0 +1,99 @@
+"""Which sessions are private: those that hold the extension's marker, or began in a folder of hive_private.
+
+Each is also listed in git's own exclude file, which keeps `git add -A` from it and spares reading it whole.
+The extension lists a session as it starts, and sync lists any that is missing.
+"""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from ..store import files, layout
+from ..store.hive import Hive
+from . import reading, transcripts
+
+MARKER = "pi-hive-private"
+VARIABLE = "PI_HIVE_PRIVATE"  # set for whatever a private session starts
+_EXCLUDE = "info/exclude"
+_LABEL = "# private session"
+
+
+def is_private(hive: Hive, folder: str, transcript_path: str | None) -> bool:
+    """Whether the session that runs this command is. The transcript's path is absolute, or in the hive."""
+    kept = Private(hive)
+    if os.environ.get(VARIABLE) or kept.has_folder(folder):
+        return True
+    if not transcript_path:
+        return False
+    path = os.path.relpath(os.path.realpath(os.path.join(hive.root, transcript_path)), hive.root)
+    return kept.has(path, whole=True)
+
+
+class Private:
+    """Its answers do not depend on who asks."""
+
+    def __init__(self, hive: Hive) -> None:
+        self._hive = hive
+
+    @cached_property
+    def folders(self) -> set[str]:
+        """Each as it was typed, and with its links resolved."""
+        typed = map(os.path.expanduser, self._hive.config.get_list("hive.private"))
+        return {name for folder in typed if os.path.isabs(folder) for name in _spellings(folder)}
+
+    def has_folder(self, folder: str) -> bool:
+        if not self.folders or not os.path.isabs(folder) or "\0" in folder:
+            return False
+        return any(is_under(name, top) for name in _spellings(folder) for top in self.folders)
+
+    def has(self, path: str, *, whole: bool = False) -> bool:
+        """`whole` also finds the marker far into the file, where a shared session went on in private."""
+        marks = reading.custom_entries(self._hive, path, MARKER, whole=whole)
+        return self.lists(path) or self.began_in_folder(path) or any(marks)
+
+    def began_in_folder(self, path: str) -> bool:
+        if not self.folders:
+            return False
+        hive = self._hive
+        return self.has_folder(reading.header(hive, path).cwd) or self.has_folder(
+            reading.record(hive, path).cwd
+        )
+
+    def has_content(self, data: bytes) -> bool:
+        """For a version of a transcript that is in git."""
+        header = transcripts.header(data)
+        return bool(header and self.has_folder(header.cwd)) or any(reading.custom_entries_in(data, MARKER))
+
+    def lists(self, path: str) -> bool:
+        """Sub-agents keep their transcripts in a folder that is named after their parent's."""
+        owners = (path, *(f"{folder}.jsonl" for folder in layout.parents(path)))
+        return any(literal_rule(owner) in self._listed for owner in owners)
+
+    def add_to_list(self, paths: Iterable[str]) -> None:
+        """Appended, because the extension appends too."""
+        rules = [literal_rule(path) for path in paths if not self.lists(path)]
+        if rules:
+            os.makedirs(os.path.join(self._hive.git_dir, "info"), exist_ok=True)
+            text = "".join(f"\n{_LABEL}\n{rule}\n{rule.removesuffix('.jsonl')}/\n" for rule in rules)
+            with open(os.path.join(self._hive.git_dir, _EXCLUDE), "ab") as file:
+                file.write(os.fsencode(text))
+            self._listed.update(rules)
+
+    @cached_property
+    def _listed(self) -> set[str]:
+        text = os.fsdecode(files.read(self._hive.git_dir, _EXCLUDE) or b"")
+        return set(re.findall(rf"(?m)^{_LABEL}\r?\n([^\r\n]+)", text))
+
+
+def is_under(folder: str, top: str) -> bool:
+    return os.path.isabs(top) and f"{folder}/".startswith(top.rstrip("/") + "/")
+
+
+def _spellings(folder: str) -> set[str]:
+    return {os.path.normpath(folder), os.path.realpath(folder)}
+
+
+def literal_rule(path: str) -> str:
+    """The line of an ignore file for this path alone. A rule cannot hold a line break."""
+    return "/" + re.sub(r"[\n\r]", "?", re.sub(r"[*?\[\\ ]", r"\\\g<0>", path))
