@@ -16,9 +16,10 @@ import pytest
 
 CHECKOUT = Path(__file__).parents[2]
 PI_BIN = CHECKOUT / os.environ.get("PI_PREFIX", ".cache/pi") / "bin"
+PACKAGE = PI_BIN.parent / "node_modules/@earendil-works/pi-coding-agent"
 COMMAND_BIN = Path(sys.executable).parent
 SKILL = CHECKOUT / "roles/mind/templates/SKILL.md.j2"
-TIMEOUT = 90
+TIMEOUT = 40
 
 
 def require_pi():
@@ -86,7 +87,7 @@ class Pi:
         with self.running("--print", *words) as process:
             output, self.told = process.communicate(timeout=TIMEOUT)
         complaints = [line for line in self.told.splitlines() if not line.startswith("pi-hive: ")]
-        assert (process.returncode, complaints) == (0, [])
+        assert (process.returncode, complaints) == (0, []), self.told
         return output
 
     @contextmanager

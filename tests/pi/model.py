@@ -92,7 +92,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         model = self.server
         model.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        model.headers.append(dict(self.headers))
+        model.headers.append({name.lower(): value for name, value in self.headers.items()})
         step = model.steps.pop(0) if model.steps else say("ok")
         step = step() if callable(step) else step
         with model.asked:

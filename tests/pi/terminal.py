@@ -24,10 +24,14 @@ class Terminal:
         return ESCAPES.sub("", self._output.decode(errors="replace"))
 
     def sees(self, *texts):
+        self.until(lambda: all(text in self.drawn for text in texts))
+
+    def until(self, condition):
+        """pi stops when nobody reads what it draws."""
         deadline = time.monotonic() + TIMEOUT
-        while not all(text in self.drawn for text in texts):
+        while not condition():
             assert time.monotonic() < deadline, self.drawn[-4000:]
-            if select.select([self._descriptor], [], [], 1)[0]:
+            if select.select([self._descriptor], [], [], 0.2)[0]:
                 self._output += os.read(self._descriptor, 1 << 16)
 
     def press(self, keys):

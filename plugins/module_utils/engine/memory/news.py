@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from ..markdown import alignment, semantic
 from ..markdown.semantic import Line
-from ..secrets.scanner import MASK
 
 # These show only their newest lines, so a line that leaves one is not retracted.
 LOGS = ("hive_episodic", "hive_unclosed", "hive_diary")
@@ -27,23 +26,11 @@ class News(NamedTuple):
 def between(old: Mapping[str, str], new: Mapping[str, str]) -> News:
     told, edits = [], {}
     for name in {**old, **new}:
-        now = new.get(name, "")
-        was = _unmasked(old.get(name, ""), now)
+        was, now = old.get(name, ""), new.get(name, "")
         if was != now:
             told.append(_told(name, was, now))
             edits[name] = _edit(was, now)
     return News("\n\n".join(filter(None, told)), edits)
-
-
-def _unmasked(old: str, new: str) -> str:
-    """A stored line that sync has masked is no news beside the same line in full."""
-    rows, current = old.split("\n"), new.split("\n")
-    for at, row in enumerate(rows):
-        first, *rest = row.split(MASK.decode())
-        if rest and row not in current:
-            alike = (line for line in current if line.startswith(first) and line.endswith(rest[-1]))
-            rows[at] = next(alike, row)
-    return "\n".join(rows)
 
 
 def _told(name: str, old: str, new: str) -> str:

@@ -7,7 +7,7 @@ import { ask, within } from "./command.ts";
 import { randomUUID, type sdk } from "./imports.ts";
 import { WAIT } from "./link.ts";
 import type { Resources } from "./resources.ts";
-import { dataOf, forgettings, lastData } from "./transcript.ts";
+import { dataOf, forgettings, isTurn, lastData } from "./transcript.ts";
 import { piFlags } from "./undocumented.ts";
 
 const START = "pi-hive-start";
@@ -58,7 +58,8 @@ export class Knowledge {
   async update(ctx: sdk.ExtensionContext, node: string | undefined, now: Known, hasMemory: boolean): Promise<Start> {
     const branch = ctx.sessionManager.getBranch();
     this.node = node ?? lastNode(ctx) ?? "";
-    const start = this.usableStart(ctx, branch);
+    const stored = this.usableStart(ctx, branch);
+    const start = stored && { ...stored, memory: unmasked(stored.memory, now.memory), files: unmasked(stored.files, now.files) };
     const known = start && afterNews(start, branch);
     this.latest = hasMemory || !start ? now : { ...now, memory: { ...memoryIn(known ?? {}), ...now.memory } };
     if (!start || !known) return this.begin(ctx, this.latest);
@@ -116,7 +117,7 @@ export class Knowledge {
     const sinceCompaction = branch.slice(branch.findLastIndex((entry) => entry.type === "compaction") + 1);
     const starts = sinceCompaction.flatMap((entry) => dataOf<Start>(entry, START) ?? []);
     const start = starts.findLast((each) => each.setting === this.setting(ctx));
-    const wasMasked = start !== this.start && lastData<Turns>(branch, TURNS)?.masks !== this.masks(branch);
+    const wasMasked = start?.id !== this.start?.id && lastData<Turns>(branch, TURNS)?.masks !== this.masks(branch);
     return this.afresh || wasMasked ? undefined : start;
   }
 
@@ -127,7 +128,7 @@ export class Knowledge {
 
   private masks(branch: sdk.SessionEntry[]): number {
     let count = 0;
-    for (const entry of branch.filter((each) => each.type === "message")) {
+    for (const entry of branch.filter((each) => isTurn(each) || each.type === "custom_message")) {
       if (!this.masksIn.has(entry)) this.masksIn.set(entry, JSON.stringify(entry).split(MASK).length - 1);
       count += this.masksIn.get(entry) ?? 0;
     }
@@ -146,6 +147,17 @@ export function lastNode(ctx: sdk.ExtensionContext): string | undefined {
 export function asMemory(sections: Texts, notices: string[]): Texts {
   const tiers = Object.entries(sections).filter(([name]) => name !== "agents");
   return { [NOTICES]: notices.join("\n"), ...Object.fromEntries(tiers.map(([name, text]) => [`hive_${name}`, text])) };
+}
+
+/** A password that the user keeps in memory is masked in the transcript, and the model still needs it. */
+function unmasked(stored: Texts, current: Texts): Texts {
+  const inFull = (name: string, row: string) => {
+    const [first, ...rest] = row.split(MASK);
+    const rows = rest.length ? (current[name] ?? "").split("\n") : [];
+    return rows.find((each) => each.startsWith(first) && each.endsWith(rest[rest.length - 1])) ?? row;
+  };
+  const whole = ([name, text]: [string, string]) => [name, text.split("\n").map((row) => inFull(name, row)).join("\n")];
+  return Object.fromEntries(Object.entries(stored).map(whole));
 }
 
 function memoryIn(texts: Texts): Texts {
