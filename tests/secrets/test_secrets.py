@@ -6,7 +6,7 @@ import pytest
 from pi_hive.secrets.scanner import MASK, Secrets, fingerprints
 from pi_hive.secrets.values import in_file as values
 
-from tests.support.keys import made_up
+from tests.support.keys import HEX, made_up
 
 OAUTH = {
     "type": "oauth",
@@ -50,7 +50,6 @@ def key_block(end="-----END {}-----"):
     return "\n".join(filter(None, [f"-----BEGIN {kind}-----", made_up(70), made_up(70), end.format(kind)]))
 
 
-HEX = "0123456789abcdef"
 SAMPLE_ID = f"AKIA{made_up(9, 'ABCDEFGH')}EXAMPLE"
 TOKENS = [
     ("github-token", "ghp_" + made_up(36)),
@@ -82,6 +81,52 @@ TOKENS = [
     ("huggingface-token", "hf_" + made_up(34)),
     ("tailscale-key", f"tskey-auth-{made_up(12)}-{made_up(32)}"),
     ("jwt", f"eyJ{made_up(30)}.eyJ{made_up(60)}.{made_up(43)}"),
+    ("openrouter-key", "sk-or-v1-" + made_up(64, HEX)),
+    ("sk-key", "sk-api-" + made_up(119)),
+    ("sk-key", "sk-kimi-" + made_up(64)),
+    ("sk-key", "sk-sp-" + made_up(32, HEX)),
+    ("xiaomi-key", "tp-" + made_up(48).lower()),
+    ("meta-key", f"LLM|{made_up(16, '0123456789')}|{made_up(27)}"),
+    ("google-key", "AQ.Ab8RN6" + made_up(44)),
+    ("google-key", "1//0" + made_up(99)),
+    ("azure-key", f"{made_up(52)}JQQJ99{made_up(26)}"),
+    ("azure-key", f"{made_up(3)}8Q~{made_up(34)}"),
+    ("aws-key", "ABSK" + made_up(128) + "=="),
+    ("aws-key", "IQoJb3JpZ2luX2Vj" + made_up(400)),
+    ("groq-key", "gsk_" + made_up(52)),
+    ("xai-key", "xai-" + made_up(80)),
+    ("fireworks-key", "fw_" + made_up(24)),
+    ("together-key", "tgp_v1_" + made_up(43)),
+    ("cloudflare-token", "cfut_" + made_up(48)),
+    ("vercel-token", "vck_" + made_up(56)),
+    ("copilot-token", f"tid={made_up(32, HEX)};exp=1790000000;proxy-ep=proxy.test;8kp=1:{made_up(64, HEX)}"),
+    ("elevenlabs-key", "sk_" + made_up(48, HEX)),
+    ("pinecone-key", f"pcsk_{made_up(6)}_{made_up(63)}"),
+    ("langsmith-key", f"lsv2_pt_{made_up(32, HEX)}_{made_up(10, HEX)}"),
+    ("wandb-key", "wandb_v1_" + made_up(77)),
+    ("circleci-token", f"CCIPAT_{made_up(22)}_{made_up(40, HEX)}"),
+    ("sonar-token", "squ_" + made_up(40, HEX)),
+    ("digitalocean-token", "dop_v1_" + made_up(64, HEX)),
+    ("heroku-key", "HRKU-AA" + made_up(58)),
+    ("render-key", "rnd_" + made_up(28)),
+    ("supabase-key", "sb_secret_" + made_up(31)),
+    ("neon-key", "napi_" + made_up(64)),
+    ("planetscale-token", "pscale_pw_" + made_up(43)),
+    ("databricks-token", "dapi" + made_up(32, HEX)),
+    ("pulumi-token", "pul-" + made_up(40, HEX)),
+    ("terraform-token", f"{made_up(14)}.atlasv1.{made_up(67)}"),
+    ("sentry-token", "sntryu_" + made_up(64, HEX)),
+    ("newrelic-key", "NRAK-" + made_up(27).upper()),
+    ("posthog-key", "phx_" + made_up(47)),
+    ("telegram-token", f"{made_up(10, '123456789')}:AA{made_up(33)}"),
+    ("sendgrid-key", f"SG.{made_up(22)}.{made_up(43)}"),
+    ("brevo-key", f"xkeysib-{made_up(64, HEX)}-{made_up(16)}"),
+    ("resend-key", f"re_{made_up(8)}_{made_up(24)}"),
+    ("figma-token", "figd_" + made_up(40)),
+    ("postman-key", f"PMAK-{made_up(24, HEX)}-{made_up(34, HEX)}"),
+    ("1password-token", "ops_eyJ" + made_up(600)),
+    ("doppler-token", "dp.st.dev." + made_up(43)),
+    ("age-key", "AGE-SECRET-KEY-1" + made_up(58).upper()),
     ("private-key", key_block()),
     ("private-key", key_block(end="")),
 ]
@@ -126,15 +171,24 @@ def test_a_secret_is_known_by_what_surrounds_it(frame):
         f"commit {made_up(40, HEX)}, task-{made_up(48)}",
         f"{made_up(200)}/AIza{made_up(35)}==",
         "\\npm_" + made_up(36),
+        "fw_getCurrentFirmwareVersion sk-loading-spinner-with-three-bouncing-dots-2",
     ],
 )
 def test_ordinary_text_keeps_its_bytes(text):
-    assert not Secrets().find(text.encode())
+    assert not Secrets().find(text.encode(), likely=True)
+
+
+def test_a_key_block_that_is_cut_short_is_masked_behind_line_numbers():
+    rows = key_block(end="").split("\n")
+    listing = json.dumps("".join(f"{number:6}\t{row}\n" for number, row in enumerate(rows, 1)))
+    assert json.loads(Secrets().mask(listing.encode())) == f"     1\t{MASK.decode()}\n"
 
 
 def test_of_a_webhook_or_a_connection_string_only_the_secret_goes():
     for frame, secret in (
         ("https://discord.com/api/webhooks/123456789012345678/{}", made_up(68)),
+        ("https://hooks.slack.com/services/T01/B02/{}", made_up(24)),
+        ("FlyV1 {}", "fm2_" + made_up(200)),
         ("AccountName=shop;AccountKey={};", made_up(86) + "=="),
     ):
         assert Secrets().mask(frame.format(secret).encode()).decode() == frame.format(MASK.decode())

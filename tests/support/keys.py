@@ -3,6 +3,7 @@
 import random
 import string
 
+HEX = "0123456789abcdef"
 _dice = random.Random(20260301)
 
 

@@ -1,4 +1,4 @@
-"""Finding secrets in text, by their value or their form, and masking them."""
+"""Finding secrets in text, by their value, their form or their name, and masking them."""
 
 import hashlib
 import json
@@ -21,6 +21,15 @@ class KnownSecret(NamedTuple):
     length: int
     digest: str
     rule: str = UNCHECKED
+
+
+class Match(NamedTuple):
+    """What one rule found. One that is not `sure` is masked where it stands, and has no other effect."""
+
+    start: int
+    end: int
+    rule: str
+    sure: bool = True
 
 
 class Found(NamedTuple):
@@ -59,36 +68,43 @@ class Secrets:
         self.allowed = sorted(allowed)
         self.known = sorted({mark for mark in known if mark.rule not in self.allowed})
 
-    def find(self, data: bytes, earlier: Sequence[lines.Loader] = ()) -> list[Found]:
-        """In order, and not overlapping. Lines that stand in an `earlier` version of the file are skipped."""
+    def find(self, data: bytes, earlier: Sequence[lines.Loader] = (), *, likely: bool = False) -> list[Found]:
+        """In order, and not overlapping. Lines that stand in an `earlier` version of the file are skipped.
+
+        `likely` adds what is enough to mask where it stands, but not to hold a file back or to forget.
+        """
         start, end = 0, len(data)
         if earlier and end > _SMALL:
             start, end = lines.changed_span(earlier[0](), data)
             start, end = max(0, start - _LONGEST), end + _LONGEST
-        found = self._scan(data, start, end)
+        found = _joined(data, self._matches(data, start, end, likely))
         for load in earlier:
             found = found and _on_new_lines(found, data, load())
         return found
 
     def mask(self, data: bytes) -> bytes:
-        return masked(data, self.find(data))
+        return masked(data, self.find(data, likely=True))
 
-    def _scan(self, data: bytes, start: int, end: int) -> list[Found]:
-        from . import forms
+    def _matches(self, data: bytes, start: int, end: int, likely: bool) -> list[Match]:
+        from . import forms, named
 
+        by_form, by_name = list(forms.find(data, start, end)), list(named.find(data, start, end))
+        # The most exact rule decides, so that a token that is allowed is not caught again by its name.
+        rules = {match.start: match.rule for match in reversed(by_form + by_name)}
+        by_form, by_name = (
+            [match for match in matches if rules[match.start] not in self.allowed]
+            for matches in (by_form, by_name)
+        )
         allowed = [spelling for value in self.allowed for spelling in spellings(value)]
-        matches = [*forms.find(data, start, end), *self._by_value(data, start, end)]
-        found: list[Found] = []
-        for first, last, rule in sorted(matches, key=lambda match: (match[0], -match[1])):
-            if rule in self.allowed or any(data[first:last] in value for value in allowed):
-                continue
-            if found and first < found[-1].end:
-                first, earlier_end, rule, _ = found.pop()
-                last = max(last, earlier_end)
-            found.append(Found(first, last, rule, data[first:last]))
-        return found
+        return [
+            match
+            for match in (*by_form, *self._by_value(data, start, end), *by_name)
+            if (match.sure or likely)
+            and match.rule not in self.allowed
+            and not any(data[match.start : match.end] in value for value in allowed)
+        ]
 
-    def _by_value(self, data: bytes, start: int, end: int) -> Iterator[tuple[int, int, str]]:
+    def _by_value(self, data: bytes, start: int, end: int) -> Iterator[Match]:
         for opening in {mark.start for mark in self.known}:
             marks = [mark for mark in self.known if mark.start == opening]
             rules = {
@@ -99,14 +115,24 @@ class Secrets:
                 for length in lengths:
                     rule = rules.get(_digest(data[at : at + length]))
                     if rule and _is_safe_to_mask(data, at, at + length, rule):
-                        yield at, at + length, rule
+                        yield Match(at, at + length, rule)
+
+
+def _joined(data: bytes, matches: list[Match]) -> list[Found]:
+    spans: list[tuple[int, int, str]] = []
+    for first, last, rule, _ in sorted(matches, key=lambda match: (match.start, -match.end)):
+        if spans and first < spans[-1][1]:
+            first, earlier_end, rule = spans.pop()
+            last = max(last, earlier_end)
+        spans.append((first, last, rule))
+    return [Found(first, last, rule, data[first:last]) for first, last, rule in spans]
 
 
 def _is_safe_to_mask(data: bytes, start: int, end: int, rule: str) -> bool:
-    from . import forms, values
+    from . import forms, looks
 
     value, before = data[start:end], data[max(0, start - 3) : start]
-    if rule == UNCHECKED and not values.is_generated(value.decode(errors="replace")):
+    if rule == UNCHECKED and not looks.is_generated(value.decode(errors="replace")):
         return False
     if value.isdigit():  # a number in a transcript must stay a number
         inside = before[-1:].isdigit() or data[end : end + 1].isdigit()

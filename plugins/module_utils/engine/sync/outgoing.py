@@ -27,7 +27,7 @@ def mended(
     else:
         data = markers.strip(lines.clean(data), earlier)
         whole = len(data)
-    found = [each for each in secrets.find(data, earlier) if each.end <= whole]
+    found = [each for each in secrets.find(data, earlier, likely=True) if each.end <= whole]
     return masked(data, found), found
 
 
@@ -40,8 +40,10 @@ def objection(
     was_mended: bool = False,
 ) -> str:
     """Why the content may not leave, with the remedy; empty if it may. `was_mended` saves a second scan."""
-    clean = was_mended and _is_mended(path, data)
-    if found := secrets.find(os.fsencode(path)) or (not clean and secrets.find(data, earlier)):
+    is_masked = _is_mended(path, data)  # then a commit made by hand must not pass what sync would mask
+    clean = was_mended and is_masked
+    found = secrets.find(os.fsencode(path)) or (not clean and secrets.find(data, earlier, likely=is_masked))
+    if found:
         return f"it holds a credential (rule: {found[0].rule}); take that out, or add it to hive_secret_allow"
     if not clean and lines.is_text(data) and markers.present(data, earlier):
         return "it holds conflict markers; finish that merge, or put an example in a code fence"

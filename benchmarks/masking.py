@@ -1,0 +1,237 @@
+"""How many secrets are masked, beside Kingfisher and release 1.1; or what is masked in ordinary files."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import random
+import re
+import string
+import subprocess
+import sys
+import tempfile
+import venv
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote
+
+from pi_hive.secrets.scanner import Secrets
+
+from benchmarks.timing import row, table
+
+RELEASE = "a466b82"
+KINGFISHER = "kingfisher-bin==2.14.0"
+TARGET = 0.95
+TOKENS_A_SHAPE = 10
+PIECE = 8  # a token counts as masked if no piece of this length is left
+
+_ALNUM = string.ascii_letters + string.digits
+ALPHABETS = {
+    "A": _ALNUM,
+    "U": _ALNUM + "_-",
+    "B": _ALNUM + "+/",
+    "H": "0123456789abcdef",
+    "D": string.digits,
+    "L": string.ascii_lowercase + string.digits,
+    "C": string.ascii_uppercase + "234567",
+    "P": _ALNUM + "!#%*+-.=?@^_~",
+}
+_UUID = "{H8}-{H4}-4{H3}-a{H3}-{H12}"
+# {A40} stands for 40 characters of alphabet A. Half of these have no form that the engine knows.
+SHAPES = {
+    "ANTHROPIC_API_KEY": "sk-ant-api03-{U93}AA",
+    "OPENAI_API_KEY": "sk-proj-{U74}T3BlbkFJ{U74}",
+    "OPENROUTER_API_KEY": "sk-or-v1-{H64}",
+    "DEEPSEEK_API_KEY": "sk-{H32}",
+    "MOONSHOT_API_KEY": "sk-{A48}",
+    "MINIMAX_API_KEY": "sk-api-{U119}",
+    "GOOGLE_API_KEY": "AIza{U35}",
+    "GEMINI_API_KEY": "AQ.Ab8RN6{U44}",
+    "AWS_ACCESS_KEY_ID": "AKIA{C16}",
+    "AWS_BEARER_TOKEN_BEDROCK": "ABSK{B128}",
+    "GROQ_API_KEY": "gsk_{A52}",
+    "CEREBRAS_API_KEY": "csk-{L48}",
+    "XAI_API_KEY": "xai-{A80}",
+    "NVIDIA_API_KEY": "nvapi-{U64}",
+    "FIREWORKS_API_KEY": "fw_{A24}",
+    "TOGETHER_API_KEY": "tgp_v1_{U43}",
+    "AI_GATEWAY_API_KEY": "vck_{A56}",
+    "CLOUDFLARE_API_KEY": "cfut_{A40}{H8}",
+    "HF_TOKEN": "hf_{A34}",
+    "GITHUB_TOKEN": "ghp_{A36}",
+    "GITLAB_TOKEN": "glpat-{U20}",
+    "NPM_TOKEN": "npm_{A36}",
+    "STRIPE_SECRET_KEY": "sk_live_51{A97}",
+    "SLACK_BOT_TOKEN": "xoxb-{D12}-{D13}-{A24}",
+    "TELEGRAM_BOT_TOKEN": "{D10}:AA{U33}",
+    "SENDGRID_API_KEY": "SG.{U22}.{U43}",
+    "SUPABASE_SECRET_KEY": "sb_secret_{U31}",
+    "SENTRY_AUTH_TOKEN": "sntryu_{H64}",
+    "DOPPLER_TOKEN": "dp.pt.{A43}",
+    "DATABRICKS_TOKEN": "dapi{H32}",
+    "MISTRAL_API_KEY": "{A32}",
+    "AZURE_OPENAI_API_KEY": "{H32}",
+    "ZAI_API_KEY": "{H32}.{A16}",
+    "BASETEN_API_KEY": "{A8}.{A32}",
+    "COHERE_API_KEY": "{A40}",
+    "DEEPGRAM_API_KEY": "{H40}",
+    "OLLAMA_API_KEY": "{H32}.{U24}",
+    "FAL_KEY": _UUID + ":{H32}",
+    "VOYAGE_API_KEY": "pa-{U43}",
+    "BRAVE_API_KEY": "BSA{U28}",
+    "AWS_SECRET_ACCESS_KEY": "{B40}",
+    "AZURE_STORAGE_KEY": "{B86}==",
+    "CLOUDFLARE_API_TOKEN": "{U40}",
+    "DD_APP_KEY": "{H40}",
+    "ALGOLIA_ADMIN_KEY": "{H32}",
+    "MAILCHIMP_API_KEY": "{H32}-us{D2}",
+    "MAILGUN_API_KEY": "key-{H32}",
+    "POSTMARK_SERVER_TOKEN": _UUID,
+    "AIRTABLE_PAT": "pat{A14}.{H64}",
+    "NGROK_AUTHTOKEN": "2{A26}_{D1}{A20}",
+    "PAGERDUTY_TOKEN": "u+{U18}",
+    "TRAVIS_TOKEN": "{A22}",
+    "TWITCH_CLIENT_SECRET": "{L30}",
+    "DISCORD_TOKEN": "M{A23}.{U6}.{U27}",
+    "AUTH0_CLIENT_SECRET": "{U64}",
+    "JWT_SECRET": "{H64}",
+    "SESSION_SECRET": "{B43}=",
+    "DB_PASSWORD": "{A16}",
+    "REDIS_PASSWORD": "{P20}",
+    "SMTP_PASS": "{L12}",
+}
+CONTEXTS = (".env", "YAML", "JSON", "Bearer header", "Query string")
+# Release 1.1 has the same package name, so it runs in a process of its own.
+_MASK_WITH_RELEASE = """
+import json, sys
+from engine.rules.secrets import Secrets
+print(json.dumps([Secrets().mask(line.encode()).decode() for line in json.load(sys.stdin)]))
+"""
+
+
+class Case:
+    """A made-up token in one context."""
+
+    def __init__(self, name: str, shape: str, context: str, dice: random.Random) -> None:
+        self.context = context
+        token = re.sub(
+            r"\{(\w)(\d+)\}", lambda run: "".join(dice.choices(ALPHABETS[run[1]], k=int(run[2]))), shape
+        )
+        self.token = quote(token, safe=":") if context == "Query string" else token
+        first, *rest = name.lower().split("_")
+        self.text = {
+            ".env": f"PORT=3000\n{name}={token}\nDEBUG=1\n",
+            "YAML": f"service:\n  {name.lower()}: {token}\n  retries: 3\n",
+            "JSON": json.dumps({first + "".join(map(str.title, rest)): token, "retries": 3}, indent=2),
+            "Bearer header": f'curl -H "Authorization: Bearer {token}" https://api.test/v1/items\n',
+            "Query string": f"GET https://api.test/v1/items?{name.lower()}={self.token}&page=2\n",
+        }[context]
+
+    def is_masked_in(self, line: str) -> bool:
+        left, around = json.loads(line)["text"], self.text.replace(self.token, "")
+        pieces = (self.token[start : start + PIECE] for start in range(len(self.token) - PIECE + 1))
+        return not any(piece in left and piece not in around for piece in pieces)
+
+
+def in_transcript(text: str) -> str:
+    return json.dumps({"type": "text", "text": text}, ensure_ascii=False, separators=(",", ":"))
+
+
+def masked_now(cases: list[Case]) -> list[bool]:
+    return [case.is_masked_in(Secrets().mask(in_transcript(case.text).encode()).decode()) for case in cases]
+
+
+def masked_by_release(cases: list[Case], folder: Path) -> list[bool]:
+    archive = subprocess.run(
+        ["git", "archive", f"{RELEASE}:plugins/module_utils"], capture_output=True, check=True
+    )
+    subprocess.run(["tar", "-xC", folder], input=archive.stdout, check=True)
+    lines = json.dumps([in_transcript(case.text) for case in cases]).encode()
+    masked = subprocess.check_output([sys.executable, "-c", _MASK_WITH_RELEASE], cwd=folder, input=lines)
+    return [case.is_masked_in(line) for case, line in zip(cases, json.loads(masked), strict=True)]
+
+
+def found_by_kingfisher(cases: list[Case], folder: Path) -> list[bool]:
+    """It gets each text as a plain file, and any finding in that file counts. It makes no network call."""
+    venv.create(folder / "venv", with_pip=True)
+    subprocess.run(
+        [folder / "venv/bin/pip", "install", "--quiet", "--disable-pip-version-check", KINGFISHER], check=True
+    )
+    (folder / "cases").mkdir()
+    endings = {".env": "env", "YAML": "yaml", "JSON": "json", "Bearer header": "sh", "Query string": "log"}
+    for number, case in enumerate(cases):
+        (folder / f"cases/{number}.{endings[case.context]}").write_text(case.text)
+    options = ["--no-validate", "--no-update-check", "--no-rule-cache", "--no-dedup", "--format=jsonl"]
+    scan = subprocess.run(
+        [folder / "venv/bin/kingfisher", "scan", *options, folder / "cases"], capture_output=True
+    )
+    if scan.returncode not in (0, 200):  # 200 says that it found something
+        sys.exit(f"Kingfisher failed: {scan.stderr.decode()}")
+    reports = map(json.loads, scan.stdout.splitlines())
+    found = {int(Path(report["finding"]["path"]).stem) for report in reports if "finding" in report}
+    return [number in found for number in range(len(cases))]
+
+
+def compare(shapes: dict[str, str]) -> None:
+    dice = random.Random(1)
+    cases = [
+        Case(name, shape, context, dice)
+        for name, shape in shapes.items()
+        for context in CONTEXTS
+        for _ in range(TOKENS_A_SHAPE)
+    ]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        results = masked_now(cases), masked_by_release(cases, folder), found_by_kingfisher(cases, folder)
+    table(f"{len(shapes)} shapes in", "pi-hive masks", "Release 1.1 masks", "Kingfisher finds", "Target")
+    for context in (*CONTEXTS, "All"):
+        chosen = [number for number, case in enumerate(cases) if context in (case.context, "All")]
+        shares = [sum(result[number] for number in chosen) / len(chosen) for result in results]
+        verdict = f"{TARGET:.0%} {'met' if shares[0] >= TARGET else 'MISSED'}"
+        row(context, *(f"{share:.1%}" for share in shares), verdict)
+
+
+def distinct_texts(folders: list[Path]) -> Iterator[tuple[Path, bytes]]:
+    seen = set()
+    for path in sorted(path for folder in folders for path in folder.rglob("*")):
+        data = path.read_bytes() if path.is_file() and not path.is_symlink() else b""
+        if data and b"\0" not in data[:8000] and hash(data) not in seen:
+            seen.add(hash(data))
+            yield path, data
+
+
+def scan(folders: list[Path]) -> None:
+    """Print every match, for a reader to judge. Real secrets are printed too."""
+    files = size = masked = held = 0
+    for path, data in distinct_texts(folders):
+        line = in_transcript(data.decode(errors="replace")).encode()
+        found, is_held = Secrets().find(line, likely=True), Secrets().found_in(data)
+        files, size, masked, held = files + 1, size + len(data), masked + bool(found), held + is_held
+        if found or is_held:
+            print(path, "(held)" if is_held else "")
+        for each in found:
+            before = line[max(0, each.start - 40) : each.start].decode(errors="replace")
+            print(f"    {each.rule}: {before}>>>{each.value[:60].decode(errors='replace')}")
+    table("Distinct text files", "MB", "Masked in a transcript", "Held back")
+    row(f"{files:,}", f"{size / 1e6:,.0f}", str(masked), str(held))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "folders", nargs="*", type=Path, help="ordinary files, in which to look for false alarms"
+    )
+    parser.add_argument(
+        "--shapes", type=Path, help="a file of other shapes: NAME, a tab and the shape on each line"
+    )
+    options = parser.parse_args()
+    if options.folders:
+        scan(options.folders)
+    elif options.shapes:
+        compare(dict(re.findall(r"(?m)^(\w+)\t(\S*\{\S+)", options.shapes.read_text())))
+    else:
+        compare(SHAPES)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,222 @@
+"""The secrets that a text gives a name, or puts where a tool expects a password.
+
+This file knows how people write them, and `values` judges them. The text may be inside JSON strings, to any
+depth, so a value never takes in a quote that ends one, nor half an escape.
+"""
+
+from __future__ import annotations
+
+import binascii
+import re
+from collections.abc import Iterator
+
+from ..store import lines
+from . import looks, values
+from .forms import LINE_BREAK
+from .scanner import Match
+from .values import Evidence
+
+PASSWORD, KEY, URL_PASSWORD = "named-password", "named-key", "url-password"
+
+_STEMS = b"key token secret pass pw psk auth bearer credential cookie pat"  # each telling name has one
+_STEP = 2**20  # so much is copied at a time, to search it in lower case
+_LONGEST_NAME = 64
+_MOST_COOKIES = 50  # in one header
+
+_SPACE = r"(?:[ \t]|\\{1,4}t)"
+_QUOTE = r"""\\{0,7}["'`]"""
+# From the stem in a name to the start of the value.
+_LINK = rf"""(?x)
+    (?!(?i:pat[a-z])) (?P<name>[\w.-]{{0,{_LONGEST_NAME}}}) (?![\w.-]) (?P<closing>{_QUOTE})? \]? \*{{0,2}}
+    (?: ,? (?:{LINE_BREAK}|\ ?) (?:{_QUOTE})? [Vv]alue (?P<field>{_QUOTE})? \ ? [=:]  # name: N, value: V
+      | :\ [|>][+-]? {LINE_BREAK}  # a block in YAML
+      | (?::\ ?&?[A-Za-z]{{3,9}}(?=\ =))?  # a type, in code
+        {_SPACE}{{0,40}} (?P<sign>:=|=>|\?=|:-|=(?!=)|:(?![:?])) (?:\*\*(?=\ ))?
+      | >(?=[^<\s]{{8,200}}</)
+      | (?P<comma>,(?:{LINE_BREAK}|\ ?)(?={_QUOTE}))
+      | (?P<space>\ is:?\ |{_SPACE})
+    )
+    (?P<gap>{_SPACE}{{0,40}}) (?P<opening>{_QUOTE})?
+    (?P<scheme>(?i:bearer|basic|token|bot|ssws|oauth|(?:api-?)?key)\ )?
+    (?=[^\s"]{{4}})
+""".encode()
+
+_ESCAPE = r'(?!\\+u00[01])\\{1,8}[^\s"\\nrt]'  # of anything but a quote or a control character
+_CHARACTER = rf"""(?:[^\s"'`\\\x00-\x1f]|{_ESCAPE})"""
+_TOKEN = rb"[\w+/.~|%-]+(?:\\{1,4}/[\w+/.~|%-]*)*(?::[\w+/.~|%-]+){0,3}(?<![.|])=*"
+# A password has no alphabet. Without quotes it ends at a space, a closing tag or the next field.
+_END = r"</|[&;,][\w .-]{1,40}[=:]"
+_UNQUOTED = rf"(?:(?!{_END}){_CHARACTER}){{8,128}}(?={_END}|(?!{_CHARACTER}))".encode()
+# The start of an expression: a call, an index, a member or an operator.
+_CODE = r"[-!&*@:]*([\w$]*)(?:[(\[{<]|\??\.[A-Za-z_$#]|[-=]>|::|\|\||&&|\?\?|==|[)}][);,{}]|.*\(\))"
+
+_PASSWORD = rf"({_CHARACTER}{{8,200}})(?!{_CHARACTER})"
+_ARGUMENTS = r'(?: +[^\s"\\|;&]{1,100}){0,16}?'
+_OPENING = r"""(?:\\{0,7}"(?![ ,:\]}])|')?"""
+_LOGIN = r"(?:[A-Za-z_][\w.@-]{0,63}|\*)"
+# Where a password has no name: the marks, of which the text must have one, and what follows a mark.
+_PLACES = (
+    ("curl", rf" .{{0,300}}?(?<= )(?:-u ?|--user[ =]){_OPENING}[\w.@-]{{0,64}}:{_PASSWORD}"),
+    ("mysql mariadb", rf"[a-z-]{{0,9}}{_ARGUMENTS} -p{_OPENING}{_PASSWORD}"),
+    ("sshpass login mongosh", rf"{_ARGUMENTS} -p {_OPENING}{_PASSWORD}"),
+    ("redis-cli", rf"{_ARGUMENTS} -a {_OPENING}{_PASSWORD}"),
+    ("IDENTIFIED", rf" (?:WITH \w{{1,40}} )?BY '{_PASSWORD}"),
+    ("login", rf" {_CHARACTER}{{1,100}}(?: +|{LINE_BREAK})password {_PASSWORD}"),  # .netrc
+)
+_PGPASS = (
+    rf""":(?:\d{{4,5}}|\*):{_LOGIN}:{_LOGIN}:((?:{_ESCAPE}|[^\s"\\:]){{8,200}})(?![^\r\n\\"])""".encode()
+)
+# After `://`. A port is followed by a path, and an image's tag by its digest.
+_URL_LOGIN = (
+    r"(?:[\w.%+-]{0,64}|[\w.%+-]{1,64}@[\w.-]{1,64}(?=:[^/@]{8,128}@)):(?!\d{1,5}[/?#,])"
+    rf"(?P<password>{_CHARACTER}{{8,200}}?)@(?!sha\d+:)(?=[\w\[$][\w.:\[\]${{}}-]{{0,255}}(?![\w.:@-]))"
+    r"|(?P<key>[\w-]{20,200})@\w"
+).encode()
+
+
+def find(data: bytes, start: int, end: int) -> Iterator[Match]:
+    """Each match whose name begins in the range. A pattern is compiled only when needed."""
+    yield from _in_urls(data, start, end)
+    yield from _in_places(data, start, end)
+    for base in range(start, min(end, len(data)), _STEP):
+        size = min(_STEP, end - base)
+        lowered = data[base : base + size + _LONGEST_NAME].lower()
+        for stem in _STEMS.split():
+            for at in lines.positions(lowered, stem, 0, size + len(stem) - 1):
+                if link := re.compile(_LINK).match(data, base + at):
+                    yield from _after_name(link)
+
+
+def _after_name(link: re.Match[bytes]) -> Iterator[Match]:
+    data, start = link.string, link.end()
+    if not (name := _name(link)):
+        return
+    if name.lower().endswith("cookie") and link["sign"] == b":":
+        yield from _cookies(data, start)
+    is_password = values.is_password_name(name)
+    any_text = _quoted(link) if link["opening"] else _UNQUOTED
+    for pattern in (any_text, _TOKEN) if is_password else (_TOKEN, any_text):
+        match = re.compile(pattern).match(data, start)
+        if not match or data.startswith((b"(", b"[", b"{", b'":', b"..."), match.end()):
+            continue
+        written = match[0] if link["opening"] else match[0].rstrip(b".,;:)]}>")
+        if len(written) >= values.SHORTEST_PASSWORD:
+            evidence = _evidence(link, name, _text(written))
+            if evidence >= Evidence.LIKELY:
+                yield Match(
+                    start, start + len(written), PASSWORD if is_password else KEY, evidence is Evidence.SURE
+                )
+                return
+
+
+def _name(link: re.Match[bytes]) -> str:
+    """The whole name around the stem. Empty if what follows is not its value."""
+    after_string = (link["field"] or link["closing"] or b"").endswith(b'"')
+    if after_string and not link["opening"] and b"=" not in link[0]:
+        return ""  # a number or a constant in JSON
+    before = link.string[max(0, link.start() - _LONGEST_NAME) : link.start()].decode("latin-1")
+    *earlier, head = re.split(r"\\[nrt]|\[[0-9;]*m|[^\w.-]", before)
+    name, before = head + link["name"].decode(), before.removesuffix(head)
+    if before.endswith("::") or (before.endswith(":") and link["sign"] == b":" and not link["gap"]):
+        return ""  # part of a longer name, such as an ARN
+    if name.lower() == "key" and before.endswith(("?", "&")):
+        name = "api key"
+    elif name.lower() == "key" and before.endswith(" ") and earlier[-1].isalpha():
+        name = f"{earlier[-1]} {name}"  # which may be "API" or "public"
+    if name.startswith("-") or not (link["space"] or link["comma"]):
+        return name
+    # Prose and lists look like this too. A comma counts in a call, such as define('NAME', 'VALUE').
+    is_pair = link["space"] or (link["closing"] and before.rstrip("\\\"'").endswith("("))
+    return name if is_pair and values.names_only_secrets(name) else ""
+
+
+def _quoted(link: re.Match[bytes]) -> bytes:
+    opening = link["opening"].decode()
+    quote = re.escape(opening)
+    character = rf'(?!{quote})[^"\\\x00-\x1f]|{_ESCAPE}'
+    if opening.endswith('"'):
+        character += "|" + re.escape(opening[:-1] * 2 + '\\"')
+    # After `password:` a quote may also close the JSON string, and then one of these follows.
+    is_open = "" if link["closing"] == link["opening"] else r"(?! *[,:\]}])"
+    return rf"{is_open}(?:{character}){{8,128}}(?={quote})".encode()
+
+
+def _evidence(link: re.Match[bytes], name: str, value: str) -> Evidence:
+    decoded = _from_base64(value)
+    if "auth" in name.lower() and (login := re.fullmatch(r"[\w.@$+-]*:(.+)", decoded)):  # HTTP, Docker, npm
+        least = Evidence.NONE if looks.is_placeholder(login[1]) else Evidence.LIKELY
+        return max(least, values.evidence("password", login[1]))
+    if re.fullmatch(r"\w+( [\w.,]+){3}.*", decoded):  # a sentence
+        return values.evidence(name, decoded)
+    evidence = values.evidence(f"{name} token" if link["scheme"] else name, value)
+    if evidence < Evidence.LIKELY or (looks.is_generated(value) and not looks.is_identifier(value)):
+        return evidence
+    return evidence if _is_literal(link, name, value) else Evidence.NONE
+
+
+def _is_literal(link: re.Match[bytes], name: str, value: str) -> bool:
+    """Whether a value that is no token is meant as it stands, and is not code or part of a sentence."""
+    is_option = name.startswith("-")
+    is_in_sentence = link["space"] and not is_option
+    is_keyword = value.isupper() and not looks.is_random(value)
+    if is_in_sentence and (name.lower() == "pass" or is_keyword or not looks.has_digits(value)):
+        return False
+    if link["opening"]:
+        return True
+    if name == "PASS" and link["sign"] == b":":  # a test's result
+        return False
+    is_tight = bool(link["sign"] and not link["gap"])
+    is_shell = is_option or (is_tight and name.isupper())
+    if code := re.match(_CODE, value):
+        is_minified = is_tight and not is_shell
+        return not is_minified and not looks.is_identifier(code[1]) and looks.is_scrambled(value)
+    return is_shell or not looks.is_identifier(value)
+
+
+def _from_base64(value: str) -> str:
+    """The first line, if it is plain text in Base64."""
+    try:
+        text = binascii.a2b_base64(value).decode("ascii").partition("\n")[0]
+    except ValueError:
+        return ""
+    return text if text.isprintable() else ""
+
+
+def _cookies(data: bytes, at: int) -> Iterator[Match]:
+    for _ in range(_MOST_COOKIES):
+        if not (cookie := re.compile(rb"[\w.-]{1,64}=([\w+/.~|%:-]*=*)(?:; ?)?").match(data, at)):
+            return
+        at = cookie.end()
+        if values.evidence("session cookie", _text(cookie[1])) >= Evidence.LIKELY:
+            yield Match(*cookie.span(1), KEY, sure=False)
+
+
+def _in_places(data: bytes, start: int, end: int) -> Iterator[Match]:
+    entries = re.compile(_PGPASS).finditer(data, start, end)
+    matches = [entry for entry in entries if b"arn:" not in data[max(0, entry.start() - 64) : entry.start()]]
+    for marks, after in _PLACES:
+        for mark in marks.encode().split():
+            for at in lines.positions(data, mark, start, end):
+                if match := re.compile(after.encode()).match(data, at + len(mark)):
+                    matches.append(match)
+    for match in matches:
+        if (evidence := values.evidence("password", _text(match[1]))) >= Evidence.LIKELY:
+            yield Match(*match.span(1), PASSWORD, evidence is Evidence.SURE)
+
+
+def _in_urls(data: bytes, start: int, end: int) -> Iterator[Match]:
+    for at in lines.positions(data, b"://", start, end):
+        if b"@" in data[at : at + 400] and (login := re.compile(_URL_LOGIN).match(data, at + 3)):
+            part = "password" if login["password"] else "key"
+            value = _text(login[part])
+            if values.evidence(f"url {part}", value) >= Evidence.LIKELY:
+                is_sure = part == "password" and (looks.has_digits(value) or looks.is_generated(value))
+                yield Match(*login.span(part), URL_PASSWORD, is_sure)
+
+
+def _text(written: bytes) -> str:
+    """Without the escapes of JSON and of URLs."""
+    text = written.decode(errors="replace")
+    if "\\" in text:
+        text = values.unescape(values.unescape(text))
+    return re.sub(r"%([2-7][0-9A-F])", lambda escape: chr(int(escape[1], 16)), text) if "%" in text else text
