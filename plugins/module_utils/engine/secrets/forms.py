@@ -139,6 +139,7 @@ FORMS = (
     Form("jwt", "eyJ", r"[\w-]{10,}\.eyJ[\w-]{24,}\.[\w-]{20,}"),
 )
 
+_SHORTEST = 20
 _SHORT_MARK = 3  # names in code begin like this too
 # What may touch a secret on its left: an escape of JSON, of a URL or of a terminal.
 _ESCAPE = rb"(?:\\[nrtbf]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|\[[0-9;]*[mK])\Z"
@@ -169,6 +170,8 @@ def splits_escape(data: bytes, at: int) -> bool:
 
 def _beginning(form: Form, mark: bytes, data: bytes, at: int) -> int | None:
     """Where a secret with its mark here would begin. None if that is inside a word."""
+    if len(mark) <= _SHORT_MARK and b" " in data[at : at + _SHORTEST]:  # which spares compiling
+        return None
     if form.before:
         if not (head := re.compile(rf"{form.before}\Z".encode()).search(data, max(0, at - 64), at)):
             return None

@@ -13,33 +13,38 @@ from collections.abc import Iterator
 from ..store import lines
 from . import looks, values
 from .forms import LINE_BREAK
+from .names import Kind, read_name
 from .scanner import Match
 from .values import Evidence
 
 PASSWORD, KEY, URL_PASSWORD = "named-password", "named-key", "url-password"
 
-_STEMS = b"key token secret pass pw psk auth bearer credential cookie pat"  # each telling name has one
+# Each telling name has a word that ends in one of these.
+_STEMS = (
+    b"key token secret pass password passwd passphrase pw pwd psk "
+    b"auth authorization bearer credential credentials cookie pat"
+)
 _STEP = 2**20  # so much is copied at a time, to search it in lower case
 _LONGEST_NAME = 64
+_NEAR = 400
 _MOST_COOKIES = 50  # in one header
 
 _SPACE = r"(?:[ \t]|\\{1,4}t)"
 _QUOTE = r"""\\{0,7}["'`]"""
 # From the stem in a name to the start of the value.
-_LINK = rf"""(?x)
-    (?!(?i:pat[a-z])) (?P<name>[\w.-]{{0,{_LONGEST_NAME}}}) (?![\w.-]) (?P<closing>{_QUOTE})? \]? \*{{0,2}}
-    (?: ,? (?:{LINE_BREAK}|\ ?) (?:{_QUOTE})? [Vv]alue (?P<field>{_QUOTE})? \ ? [=:]  # name: N, value: V
-      | :\ [|>][+-]? {LINE_BREAK}  # a block in YAML
-      | (?::\ ?&?[A-Za-z]{{3,9}}(?=\ =))?  # a type, in code
-        {_SPACE}{{0,40}} (?P<sign>:=|=>|\?=|:-|=(?!=)|:(?![:?])) (?:\*\*(?=\ ))?
-      | >(?=[^<\s]{{8,200}}</)
-      | (?P<comma>,(?:{LINE_BREAK}|\ ?)(?={_QUOTE}))
-      | (?P<space>\ is:?\ |{_SPACE})
-    )
-    (?P<gap>{_SPACE}{{0,40}}) (?P<opening>{_QUOTE})?
-    (?P<scheme>(?i:bearer|basic|token|bot|ssws|oauth|(?:api-?)?key)\ )?
-    (?=[^\s"]{{4}})
-""".encode()
+_LINK = (
+    rf"(?P<name>[\w.-]{{0,{_LONGEST_NAME}}})(?![\w.-])(?P<closing>{_QUOTE})?\]?\*{{0,2}}(?:"
+    rf",?(?:{LINE_BREAK}| ?)(?:{_QUOTE})?[Vv]alue(?P<field>{_QUOTE})? ?[=:]"  # name: NAME, value: VALUE
+    rf"|: [|>][+-]?{LINE_BREAK}"  # a block in YAML
+    r"|(?:: ?&?[A-Za-z]{3,9}(?= =))?"  # a type, in code, and then
+    rf"{_SPACE}{{0,40}}(?P<sign>:=|=>|\?=|:-|=(?!=)|:(?![:?]))(?:\*\*(?= ))?"
+    r"|>(?=[^<\s]{8,200}</)"  # XML
+    rf"|(?P<comma>,(?:{LINE_BREAK}| ?)(?={_QUOTE}))"
+    rf"|(?P<space> is:? |{_SPACE})"
+    rf")(?P<gap>{_SPACE}{{0,40}})(?P<opening>{_QUOTE})?"
+    r"(?P<scheme>(?i:bearer|basic|token|bot|ssws|oauth|(?:api-?)?key) )?"
+    r'(?(opening)(?=[^\s"]{3})|(?=[^\s"]{8})(?![a-z]{1,15}(?:\s|\\n)))'  # a plain word is no value
+).encode()
 
 _ESCAPE = r'(?!\\+u00[01])\\{1,8}[^\s"\\nrt]'  # of anything but a quote or a control character
 _CHARACTER = rf"""(?:[^\s"'`\\\x00-\x1f]|{_ESCAPE})"""
@@ -54,14 +59,14 @@ _PASSWORD = rf"({_CHARACTER}{{8,200}})(?!{_CHARACTER})"
 _ARGUMENTS = r'(?: +[^\s"\\|;&]{1,100}){0,16}?'
 _OPENING = r"""(?:\\{0,7}"(?![ ,:\]}])|')?"""
 _LOGIN = r"(?:[A-Za-z_][\w.@-]{0,63}|\*)"
-# Where a password has no name: the marks, of which the text must have one, and what follows a mark.
+# Where a password has no name: the marks, a text that must follow soon, and the pattern after the mark.
 _PLACES = (
-    ("curl", rf" .{{0,300}}?(?<= )(?:-u ?|--user[ =]){_OPENING}[\w.@-]{{0,64}}:{_PASSWORD}"),
-    ("mysql mariadb", rf"[a-z-]{{0,9}}{_ARGUMENTS} -p{_OPENING}{_PASSWORD}"),
-    ("sshpass login mongosh", rf"{_ARGUMENTS} -p {_OPENING}{_PASSWORD}"),
-    ("redis-cli", rf"{_ARGUMENTS} -a {_OPENING}{_PASSWORD}"),
-    ("IDENTIFIED", rf" (?:WITH \w{{1,40}} )?BY '{_PASSWORD}"),
-    ("login", rf" {_CHARACTER}{{1,100}}(?: +|{LINE_BREAK})password {_PASSWORD}"),  # .netrc
+    ("curl", "-u", rf" .{{0,300}}?(?<= )(?:-u ?|--user[ =]){_OPENING}[\w.@-]{{0,64}}:{_PASSWORD}"),
+    ("mysql mariadb", " -p", rf"[a-z-]{{0,9}}{_ARGUMENTS} -p{_OPENING}{_PASSWORD}"),
+    ("sshpass login mongosh", " -p ", rf"{_ARGUMENTS} -p {_OPENING}{_PASSWORD}"),
+    ("redis-cli", " -a ", rf"{_ARGUMENTS} -a {_OPENING}{_PASSWORD}"),
+    ("IDENTIFIED", " BY ", rf" (?:WITH \w{{1,40}} )?BY '{_PASSWORD}"),
+    ("login", "password ", rf" {_CHARACTER}{{1,100}}(?: +|{LINE_BREAK})password {_PASSWORD}"),  # .netrc
 )
 _PGPASS = (
     rf""":(?:\d{{4,5}}|\*):{_LOGIN}:{_LOGIN}:((?:{_ESCAPE}|[^\s"\\:]){{8,200}})(?![^\r\n\\"])""".encode()
@@ -83,7 +88,9 @@ def find(data: bytes, start: int, end: int) -> Iterator[Match]:
         lowered = data[base : base + size + _LONGEST_NAME].lower()
         for stem in _STEMS.split():
             for at in lines.positions(lowered, stem, 0, size + len(stem) - 1):
-                if link := re.compile(_LINK).match(data, base + at):
+                after = base + at + len(stem)
+                goes_on = data[after : after + 1].islower()
+                if not goes_on and (link := re.compile(_LINK).match(data, base + at)):
                     yield from _after_name(link)
 
 
@@ -93,7 +100,9 @@ def _after_name(link: re.Match[bytes]) -> Iterator[Match]:
         return
     if name.lower().endswith("cookie") and link["sign"] == b":":
         yield from _cookies(data, start)
-    is_password = values.is_password_name(name)
+    if not read_name(name).kind:
+        return
+    is_password = read_name(name).kind >= Kind.SECRET
     any_text = _quoted(link) if link["opening"] else _UNQUOTED
     for pattern in (any_text, _TOKEN) if is_password else (_TOKEN, any_text):
         match = re.compile(pattern).match(data, start)
@@ -127,7 +136,7 @@ def _name(link: re.Match[bytes]) -> str:
         return name
     # Prose and lists look like this too. A comma counts in a call, such as define('NAME', 'VALUE').
     is_pair = link["space"] or (link["closing"] and before.rstrip("\\\"'").endswith("("))
-    return name if is_pair and values.names_only_secrets(name) else ""
+    return name if is_pair and read_name(name).ending >= Kind.TOKEN else ""
 
 
 def _quoted(link: re.Match[bytes]) -> bytes:
@@ -143,15 +152,15 @@ def _quoted(link: re.Match[bytes]) -> bytes:
 
 def _evidence(link: re.Match[bytes], name: str, value: str) -> Evidence:
     decoded = _from_base64(value)
-    if "auth" in name.lower() and (login := re.fullmatch(r"[\w.@$+-]*:(.+)", decoded)):  # HTTP, Docker, npm
+    if decoded and "auth" in name.lower() and (login := re.fullmatch(r"[\w.@$+-]*:(.+)", decoded)):
         least = Evidence.NONE if looks.is_placeholder(login[1]) else Evidence.LIKELY
         return max(least, values.evidence("password", login[1]))
-    if re.fullmatch(r"\w+( [\w.,]+){3}.*", decoded):  # a sentence
+    if decoded.count(" ") >= 3 and decoded[0].isalpha():  # a sentence
         return values.evidence(name, decoded)
-    evidence = values.evidence(f"{name} token" if link["scheme"] else name, value)
-    if evidence < Evidence.LIKELY or (looks.is_generated(value) and not looks.is_identifier(value)):
-        return evidence
-    return evidence if _is_literal(link, name, value) else Evidence.NONE
+    is_token = looks.is_generated(value) and not looks.is_identifier(value)
+    if is_token or _is_literal(link, name, value):
+        return values.evidence(f"{name} token" if link["scheme"] else name, value)
+    return Evidence.NONE
 
 
 def _is_literal(link: re.Match[bytes], name: str, value: str) -> bool:
@@ -194,10 +203,11 @@ def _cookies(data: bytes, at: int) -> Iterator[Match]:
 def _in_places(data: bytes, start: int, end: int) -> Iterator[Match]:
     entries = re.compile(_PGPASS).finditer(data, start, end)
     matches = [entry for entry in entries if b"arn:" not in data[max(0, entry.start() - 64) : entry.start()]]
-    for marks, after in _PLACES:
+    for marks, needed, after in _PLACES:
         for mark in marks.encode().split():
             for at in lines.positions(data, mark, start, end):
-                if match := re.compile(after.encode()).match(data, at + len(mark)):
+                is_near = needed.encode() in data[at : at + _NEAR]
+                if is_near and (match := re.compile(after.encode()).match(data, at + len(mark))):
                     matches.append(match)
     for match in matches:
         if (evidence := values.evidence("password", _text(match[1]))) >= Evidence.LIKELY:
@@ -206,7 +216,7 @@ def _in_places(data: bytes, start: int, end: int) -> Iterator[Match]:
 
 def _in_urls(data: bytes, start: int, end: int) -> Iterator[Match]:
     for at in lines.positions(data, b"://", start, end):
-        if b"@" in data[at : at + 400] and (login := re.compile(_URL_LOGIN).match(data, at + 3)):
+        if b"@" in data[at : at + _NEAR] and (login := re.compile(_URL_LOGIN).match(data, at + 3)):
             part = "password" if login["password"] else "key"
             value = _text(login[part])
             if values.evidence(f"url {part}", value) >= Evidence.LIKELY:

@@ -12,6 +12,7 @@ MASK = b"[masked by pi-hive]"
 UNCHECKED = "earlier-key"
 _SMALL = 32 * 1024  # scanning this much is faster than asking git which part of it is new
 _LONGEST = 16 * 1024  # a secret may begin this far before the first new byte
+_LONGEST_PAIR = 1024  # and its name this far
 
 
 class KnownSecret(NamedTuple):
@@ -76,7 +77,6 @@ class Secrets:
         start, end = 0, len(data)
         if earlier and end > _SMALL:
             start, end = lines.changed_span(earlier[0](), data)
-            start, end = max(0, start - _LONGEST), end + _LONGEST
         found = _joined(data, self._matches(data, start, end, likely))
         for load in earlier:
             found = found and _on_new_lines(found, data, load())
@@ -88,7 +88,9 @@ class Secrets:
     def _matches(self, data: bytes, start: int, end: int, likely: bool) -> list[Match]:
         from . import forms, named
 
-        by_form, by_name = list(forms.find(data, start, end)), list(named.find(data, start, end))
+        by_name = list(named.find(data, max(0, start - _LONGEST_PAIR), end + _LONGEST_PAIR))
+        start, end = max(0, start - _LONGEST), end + _LONGEST
+        by_form = list(forms.find(data, start, end))
         # The most exact rule decides, so that a token that is allowed is not caught again by its name.
         rules = {match.start: match.rule for match in reversed(by_form + by_name)}
         by_form, by_name = (
