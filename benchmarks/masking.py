@@ -1,7 +1,5 @@
 """How many secrets are masked, beside Kingfisher and release 1.1; or what is masked in ordinary files."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import random
@@ -205,7 +203,7 @@ def scan(folders: list[Path]) -> None:
     files = size = masked = held = 0
     for path, data in distinct_texts(folders):
         line = in_transcript(data.decode(errors="replace")).encode()
-        found, is_held = Secrets().find(line, likely=True), Secrets().found_in(data)
+        found, is_held = Secrets().find(line, likely=True), bool(Secrets().find(data))
         files, size, masked, held = files + 1, size + len(data), masked + bool(found), held + is_held
         if found or is_held:
             print(path, "(held)" if is_held else "")

@@ -1,7 +1,5 @@
 """What a value looks like, whatever its name: a token, words, a place, a placeholder or a reference."""
 
-from __future__ import annotations
-
 import re
 from itertools import pairwise
 

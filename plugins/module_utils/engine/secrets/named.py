@@ -4,8 +4,6 @@ This file knows how people write them, and `values` judges them. The text may be
 depth, so a value never takes in a quote that ends one, nor half an escape.
 """
 
-from __future__ import annotations
-
 import binascii
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """What a name says about its value. Lists of words decide, because patterns are slow to compile."""
 
-from __future__ import annotations
-
 from enum import IntEnum
 from functools import lru_cache
 from itertools import pairwise
