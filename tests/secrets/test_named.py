@@ -62,6 +62,14 @@ KEY_FRAMES = [
     "<apiKey>§</apiKey>",
     "- **API key:** `§`",
     "The API key is §.",
+    "| API key | § |",
+    'const apiKey =\n  "§";',
+    "process.env.SHOP_TOKEN || '§'",
+    "API_KEYS=§,§",
+    "api_keys:\n  - §\n  - §\nname: x",
+    '{"tokens": ["§", "§"]}',
+    "curl -u §: https://host",
+    "https://host/file?sv=2&sig=§&se=3",
     "\x1b[32mtoken=§\x1b[0m",
 ]
 PASSWORD_FRAMES = [
@@ -71,6 +79,7 @@ PASSWORD_FRAMES = [
     "MYSQL_PWD='§' mysql",
     "  - POSTGRES_PASSWORD=§",
     "POSTGRES_PASSWORD: ${PASSWORD:-§}",
+    "db_password_prod: §",
     "db:\n  password: §\n  port: 1",
     '{"mailer": {"pass": "§"}}',
     "[pypi]\nusername = me\npassword = §",
@@ -116,6 +125,9 @@ def test_a_password_is_known_by_its_name_or_its_place(frame):
         ("postgres://me:§@db/shop", f"{made_up(6)}/7{made_up(6)}"),
         ("postgres://me:§@db/shop", f"{made_up(6)}@7{made_up(6)}"),
         ("DB_PASSWORD=§", "correct_horse_battery"),
+        ("DB_PASSWORD=§\nPORT=1", "sunshine"),
+        ("export SMTP_PASS='§' # mail", "hunter" + "2"),
+        ("JWT_SECRET=§", "our-very-secret-jwt-key"),
         ("password: §", "correct-horse-battery"),
         ('SMTP_PASS="§"', "wxqa plmo rtyu kjhg"),
         (
@@ -143,6 +155,9 @@ def test_a_secret_is_masked_whole_whatever_its_characters(frame, secret):
         "DB_PASSWORD=${DB_PASSWORD}\nPASSWORD=$(cat /run/pw)",
         "password: '{{ vault_pw_1 }}'\nTOKEN=${{ secrets.T1 }}",
         "PWD=/home/me/shop2\nPASSWORD_FILE=/run/secrets/db1\nsecret: shop-tls\npassword: op://shop/db1/password",
+        "POSTGRES_PASSWORD=postgres\nFIRST_PASS=enabled\nDB_PASSWORD=db_password\nconnect(PASSWORD=typed1)",
+        "pkg-config --libs libsecret-1 glib-2.0\nman5/passwd.5 man5/proc.5",
+        f"public_keys: [{TOKEN}]\nkeys: [{DIGEST}]\nsecrets:\n  - shop_database_password",
         "API_KEY=\nBUILD=" + TOKEN,
         f"password_hash: {DIGEST}\nkey: {DIGEST}\ncache_key={DIGEST}\n'token-plan.json': '{DIGEST}'",
         f"password: $6${made_up(16)}${made_up(86)}\npassword: $2b$12${made_up(53)}",
@@ -160,6 +175,19 @@ def test_a_secret_is_masked_whole_whatever_its_characters(frame, secret):
 def test_code_placeholders_hashes_and_public_keys_keep_their_bytes(text):
     for spelling in spelled(text):
         assert Secrets().mask(spelling.encode()).decode() == spelling
+
+
+def test_a_named_key_is_also_masked_where_it_is_used_without_its_name():
+    assert_masked("Try §.\nSHOP_API_KEY=§\nshop-cli login §", TOKEN)
+    text = f'{{"id": "{UUID}", "text": "SESSION_TOKEN={UUID}"}}'
+    assert json.loads(Secrets().mask(text.encode())) == {"id": UUID, "text": f"SESSION_TOKEN={MASK.decode()}"}
+
+
+@pytest.mark.parametrize("text", [f"SHOP_TOKEN={TOKEN}", f"ghp_{made_up(36)}"])
+def test_a_secret_is_found_where_a_large_text_is_divided(text):
+    for shift in (0, 2, 7, 20):
+        data = b" " * (2**20 - shift) + text.encode()
+        assert [each.end for each in Secrets().find(data)] == [len(data)]
 
 
 def test_pis_own_fields_keep_their_bytes():
@@ -190,6 +218,8 @@ def test_a_masked_line_keeps_its_structure_and_is_not_masked_again():
         "password",
         "--token",
         "API_KEY",
+        "api_keys",
+        "DB_PASS",
         "Cookie",
         "value",
         "://me:",
@@ -199,8 +229,10 @@ def test_a_masked_line_keeps_its_structure_and_is_not_masked_again():
     ]
     signs = [*"=:=: \"'`\\\n\t,]}@>ä\x1b", ": ", '": "', "\\n", ":-", "@db"]
 
+    keys = ["".join(dice.choices(string.ascii_letters + string.digits, k=size)) for size in (9, 9, 9, 32)]
+
     def text():
-        pieces = (dice.choice(dice.choice([names, signs, signs, [made_up(9), TOKEN]])) for _ in range(8))
+        pieces = (dice.choice(dice.choice([names, signs, signs, keys])) for _ in range(8))
         return "".join(list(pieces)[: dice.randrange(1, 9)])
 
     def value(depth):
@@ -254,6 +286,9 @@ def test_a_named_secret_can_be_allowed_by_rule_or_value(allowed, rules):
         ({"apiKey": f"!echo {TOKEN}"}, True),
         ({"apiKeys": {"shop": TOKEN}}, True),
         ({"password": "sunshine"}, True),
+        *(({"mailer": {name: made_up(11) + "7"}}, True) for name in ("pass", "pwd", "dbPass", "bearer")),
+        ({"mailer": {"pass": 83920174}}, True),
+        ({"pass": 2, "bypass": "localhost", "maxToken": 200000, "requirePassword": True}, False),
         ({"password": "!Winter" + "2031"}, True),
         ({"headers": {"Authorization": f"Bearer {TOKEN}"}}, True),
         ({"args": ["--key", TOKEN]}, True),

@@ -12,13 +12,15 @@ from .scanner import Match
 class Form(NamedTuple):
     """A secret has one of the `marks`, and the patterns match after and before it.
 
-    The whole is masked, or only the group named `secret`.
+    The whole is masked, or only the group named `secret`. Unless the mark `stands_apart`, it is part of a
+    word of `_SHORTEST` characters or more.
     """
 
     rule: str
     marks: str
     after: str
     before: str = ""
+    stands_apart: bool = False
 
 
 # Also as JSON escapes it, and with a line number or a diff's sign on the next line.
@@ -60,7 +62,10 @@ FORMS = (
     Form("aws-key", "AKIA ASIA", r"[A-Z0-9]{16}(?![\w/+])"),
     Form("aws-key", "AKIA ASIA", rf"[A-Z0-9]{{16}}(?s:.{{0,120}}?)(?:{_BREAK}|[\"'`=:,]){_AWS_SECRET}"),
     Form(
-        "aws-key", "secret_access_key SECRET_ACCESS_KEY SecretAccessKey", rf"[\s\\\"'=:]{{1,12}}{_AWS_SECRET}"
+        "aws-key",
+        "secret_access_key SECRET_ACCESS_KEY SecretAccessKey",
+        rf"[\s\\\"'=:]{{1,12}}{_AWS_SECRET}",
+        stands_apart=True,
     ),
     Form("aws-key", "ABSK bedrock-api-key-", _run(_BASE64, 100)),
     Form("aws-key", "IQoJb3JpZ2lu", _run(_BASE64, 100)),  # a session token; not checked
@@ -73,9 +78,8 @@ FORMS = (
     Form("huggingface-token", "hf_", _run(_ALNUM, 34)),
     Form("cloudflare-token", "cfut_ cfat_", _run(_ALNUM, 48)),
     Form("vercel-token", "vck_ vcp_ vci_ vca_ vcr_", _run(_URL_SAFE, 56)),
-    Form(
-        "copilot-token", "tid=", r"[0-9a-f]{16,64};(?=[\w;=.-]{0,100}exp=\d)[\w;=.:/+-]{40,}\w"
-    ),  # as pi describes it
+    # As pi's source describes it.
+    Form("copilot-token", "tid=", r"[0-9a-f]{16,64};(?=[\w;=.-]{0,100}exp=\d)[\w;=.:/+-]{40,}\w"),
     Form("perplexity-key", "pplx-", _run(_ALNUM, 48)),
     Form("replicate-token", "r8_", _run(_ALNUM, 37)),
     Form("tavily-key", "tvly-", "(?:dev-|prod-)?" + _run(_ALNUM, 32)),
@@ -83,12 +87,16 @@ FORMS = (
     Form("pinecone-key", "pcsk_", _run(r"\w", 68)),
     Form("langsmith-key", "lsv2_", _run(r"\w", 46)),
     Form("wandb-key", "wandb_v1_", _run(r"\w", 77)),
+    Form("voyage-key", "pa-", r"[\w-]{43}(?![\w-])"),
+    Form("llamacloud-key", "llx-", _run(_ALNUM, 44)),
+    Form("runpod-key", "rpa_", _run(_ALNUM, 46)),
+    Form("apify-token", "apify_api_", _run(_ALNUM, 34)),
     # Code and packages
     Form("github-token", "ghp_ gho_ ghu_ ghs_ ghr_", r"[A-Za-z0-9]{36}\w*"),
     Form("github-token", "github_pat_", _run(r"\w", 60)),
     Form(
         "gitlab-token",
-        "glpat- gldt- glrt- gloas- glptt- glcbt- glagent-",
+        "glpat- gldt- glrt- gloas- glptt- glcbt- glagent- glsoat- glffct- glft- glimt-",
         r"[\w-]{20,}(?:\.[0-9a-z]{2}\.?[0-9a-z]{7,9})?",
     ),
     Form("npm-token", "npm_", _run(_ALNUM, 36)),
@@ -96,11 +104,17 @@ FORMS = (
     Form("rubygems-key", "rubygems_", _run(_HEX, 48)),
     Form("docker-token", "dckr_pat_ dckr_oat_", _run(_URL_SAFE, 27)),
     Form("circleci-token", "CCIPAT_ CCIPRJ_", _run(r"\w", 63)),
+    Form("buildkite-token", "bkua_", _run("[a-z0-9]", 40)),
+    Form("artifactory-key", "AKCp", _run(_ALNUM, 68)),
+    Form("sourcegraph-token", "sgp_", r"(?:[0-9a-f]{16}_|local_)?[0-9a-f]{40}(?!\w)"),
     Form("sonar-token", "squ_ sqp_ sqa_", _run(_ALNUM, 40)),
     # Hosting and data
     Form("digitalocean-token", "dop_v1_ doo_v1_ dor_v1_", _run(_HEX, 64)),
     Form("heroku-key", "HRKU-", _run(_URL_SAFE, 60)),
-    Form("fly-token", "FlyV1", r" (?P<secret>[\w+/=,-]{100,})"),
+    Form("fly-token", "FlyV1", r" (?P<secret>[\w+/=,-]{100,})", stands_apart=True),
+    Form("deno-token", "ddp_ ddo_", _run(_ALNUM, 36)),
+    Form("openshift-token", "sha256~", _run(_URL_SAFE, 43)),
+    Form("mongodb-key", "mdb_sa_sk_", _run(_URL_SAFE, 40)),
     Form("render-key", "rnd_", _run(_ALNUM, 28)),
     Form("supabase-key", "sb_secret_ sbp_", _run(_URL_SAFE, 31)),
     Form("neon-key", "napi_", _run(_ALNUM, 64)),
@@ -112,6 +126,7 @@ FORMS = (
     Form("grafana-token", "glsa_", r"[A-Za-z0-9]{32}_[0-9a-f]{8}"),
     Form("grafana-token", "glc_", _run(_BASE64, 40)),
     Form("sentry-token", "sntryu_ sntrys_", _run(r"[\w+/=]", 64)),
+    Form("dynatrace-token", "dt0c01.", r"[A-Za-z0-9]{24}\.[A-Za-z0-9]{64}"),
     Form("newrelic-key", "NRAK-", _run(_ALNUM, 27)),
     Form("posthog-key", "phx_", _run(_URL_SAFE, 41)),
     # Messages, work and payments
@@ -123,11 +138,13 @@ FORMS = (
     Form("brevo-key", "xkeysib-", _run(_URL_SAFE, 81)),
     Form("resend-key", "re_", r"[A-Za-z0-9]{8}_[A-Za-z0-9]{24}(?!\w)"),
     Form("atlassian-token", "ATATT3", _run(r"[\w=-]", 100)),
+    Form("airtable-token", "pat", r"[A-Za-z0-9]{14}\.[0-9a-f]{64}"),
     Form("linear-key", "lin_api_", _run(_ALNUM, 40)),
     Form("notion-token", "ntn_", _run(_ALNUM, 40)),
     Form("figma-token", "figd_", _run(_URL_SAFE, 38)),
     Form("postman-key", "PMAK-", _run(_URL_SAFE, 59)),
     Form("shopify-token", "shpat_ shpss_ shpca_ shppa_", _run(_HEX, 32)),
+    Form("square-token", "sq0atp-", _run(_URL_SAFE, 22)),
     Form("stripe-key", "sk_live_ rk_live_ sk_test_ rk_test_", _run(_ALNUM, 24)),
     Form("stripe-key", "whsec_", _run(_BASE64, 24)),  # length not checked
     # Stores of secrets, and keys of no provider
@@ -135,11 +152,13 @@ FORMS = (
     Form("doppler-token", "dp.pt. dp.st. dp.ct. dp.sa.", r"(?:[\w-]{2,35}\.)?" + _run(_ALNUM, 40)),
     Form("vault-token", "hvs. hvb. hvr.", r"[\w-]{90,}|(?=[A-Za-z]*\d)[A-Za-z0-9]{24,}"),
     Form("age-key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{58}"),
-    Form("private-key", "-----BEGIN", _KEY_BLOCK),
+    Form("private-key", "-----BEGIN", _KEY_BLOCK, stands_apart=True),
     Form("jwt", "eyJ", r"[\w-]{10,}\.eyJ[\w-]{24,}\.[\w-]{20,}"),
 )
 
 _SHORTEST = 20
+_IN_WORDS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+/=.:|~"
+_OUTLINE = bytes(ord("x" if byte in _IN_WORDS else " ") for byte in range(256))
 _SHORT_MARK = 3  # names in code begin like this too
 # What may touch a secret on its left: an escape of JSON, of a URL or of a terminal.
 _ESCAPE = rb"(?:\\[nrtbf]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|\[[0-9;]*[mK])\Z"
@@ -149,8 +168,11 @@ _ENCODED = rb'(?s)\A.{0,30}[\w+/-]{100}\Z|(?:Signature|encrypted_content|"data)\
 
 def find(data: bytes, start: int, end: int) -> Iterator[Match]:
     """Each match whose mark is in the range. A pattern is compiled only when needed."""
+    long_words = _long_words(data[start:end])
     for form in FORMS:
         for mark in form.marks.encode().split():
+            if not form.stands_apart and mark not in long_words:
+                continue
             done = 0
             for at in lines.positions(data, mark, start, end):
                 first = _beginning(form, mark, data, at) if at >= done else None
@@ -166,6 +188,12 @@ def splits_escape(data: bytes, at: int) -> bool:
     """Whether this byte is the second half of a JSON escape."""
     before = data[max(0, at - 64) : at]
     return data[at] in b'nrtbfu"\\/' and (len(before) - len(before.rstrip(b"\\"))) % 2 == 1
+
+
+def _long_words(text: bytes) -> bytes:
+    """They are a small part of most texts, so a mark is quickly ruled out in them."""
+    words = re.finditer(b"x" * _SHORTEST + b"x*", text.translate(_OUTLINE))
+    return b" ".join(text[word.start() : word.end()] for word in words)
 
 
 def _beginning(form: Form, mark: bytes, data: bytes, at: int) -> int | None:

@@ -19,14 +19,14 @@ PASSWORD, KEY, URL_PASSWORD = "named-password", "named-key", "url-password"
 
 # Each telling name has a word that ends in one of these.
 _STEMS = (
-    b"key token secret pass password passwd passphrase pw pwd psk "
-    b"auth authorization bearer credential credentials cookie pat"
+    b"key token secret pass password passwd passphrase passcode pw pwd psk "
+    b"auth authorization bearer credential credentials creds jwt cookie pat"
 )
-_STEP = 2**20  # so much is copied at a time, to search it in lower case
 _LONGEST_NAME = 64
 _NEAR = 400
-_MOST_COOKIES = 50  # in one header
+_MOST_ITEMS = 50  # in one list, or one header of cookies
 
+_BETWEEN_NAMES = r"\\[nrt]|\[[0-9;]*m|[^\w.-]"
 _SPACE = r"(?:[ \t]|\\{1,4}t)"
 _QUOTE = r"""\\{0,7}["'`]"""
 # From the stem in a name to the start of the value.
@@ -36,9 +36,11 @@ _LINK = (
     rf"|: [|>][+-]?{LINE_BREAK}"  # a block in YAML
     r"|(?:: ?&?[A-Za-z]{3,9}(?= =))?"  # a type, in code, and then
     rf"{_SPACE}{{0,40}}(?P<sign>:=|=>|\?=|:-|=(?!=)|:(?![:?]))(?:\*\*(?= ))?"
+    rf"(?:{LINE_BREAK}(?={_QUOTE}))?"  # formatters move a long string to the next line
+    rf"| (?:\|\||\?\?) (?={_QUOTE})"  # a default, in code
     r"|>(?=[^<\s]{8,200}</)"  # XML
     rf"|(?P<comma>,(?:{LINE_BREAK}| ?)(?={_QUOTE}))"
-    rf"|(?P<space> is:? |{_SPACE})"
+    rf"|(?P<space> is:? | {{1,40}}\| |{_SPACE})"
     rf")(?P<gap>{_SPACE}{{0,40}})(?P<opening>{_QUOTE})?"
     r"(?P<scheme>(?i:bearer|basic|token|bot|ssws|oauth|(?:api-?)?key) )?"
     r'(?(opening)(?=[^\s"]{3})|(?=[^\s"]{8})(?![a-z]{1,15}(?:\s|\\n)))'  # a plain word is no value
@@ -50,6 +52,9 @@ _TOKEN = rb"[\w+/.~|%-]+(?:\\{1,4}/[\w+/.~|%-]*)*(?::[\w+/.~|%-]+){0,3}(?<![.|])
 # A password has no alphabet. Without quotes it ends at a space, a closing tag or the next field.
 _END = r"</|[&;,][\w .-]{1,40}[=:]"
 _UNQUOTED = rf"(?:(?!{_END}){_CHARACTER}){{8,128}}(?={_END}|(?!{_CHARACTER}))".encode()
+_LIST = rf"[sS](?:{_QUOTE})? ?[=:]".encode()
+_ITEM = rf"(?:[ ,\[]|{_QUOTE}|{LINE_BREAK}){{0,8}}(?P<value>[\w+/][\w+/.~-]{{15,}}=*)".encode()
+_ASSIGNED = rf"""=(?:{_QUOTE})?(\w[\w.!@#-]{{1,63}})(?:{_QUOTE})?(?= #|\r?\n|\\+[nr]|"[,\]}}]|\Z)""".encode()
 # The start of an expression: a call, an index, a member or an operator.
 _CODE = r"[-!&*@:]*([\w$]*)(?:[(\[{<]|\??\.[A-Za-z_$#]|[-=]>|::|\|\||&&|\?\?|==|[)}][);,{}]|.*\(\))"
 
@@ -63,6 +68,8 @@ _PLACES = (
     ("mysql mariadb", " -p", rf"[a-z-]{{0,9}}{_ARGUMENTS} -p{_OPENING}{_PASSWORD}"),
     ("sshpass login mongosh", " -p ", rf"{_ARGUMENTS} -p {_OPENING}{_PASSWORD}"),
     ("redis-cli", " -a ", rf"{_ARGUMENTS} -a {_OPENING}{_PASSWORD}"),
+    ("curl", "-u", r" .{0,300}?(?<= )(?:-u ?|--user[ =])([\w-]{20,200}):(?= )"),  # a key for a user name
+    ("?sig= &sig= X-Amz-Signature= X-Goog-Signature=", "", r"([\w%+/-]{32,}=*)"),  # a signed URL
     ("IDENTIFIED", " BY ", rf" (?:WITH \w{{1,40}} )?BY '{_PASSWORD}"),
     ("login", "password ", rf" {_CHARACTER}{{1,100}}(?: +|{LINE_BREAK})password {_PASSWORD}"),  # .netrc
 )
@@ -81,15 +88,45 @@ def find(data: bytes, start: int, end: int) -> Iterator[Match]:
     """Each match whose name begins in the range. A pattern is compiled only when needed."""
     yield from _in_urls(data, start, end)
     yield from _in_places(data, start, end)
-    for base in range(start, min(end, len(data)), _STEP):
-        size = min(_STEP, end - base)
-        lowered = data[base : base + size + _LONGEST_NAME].lower()
-        for stem in _STEMS.split():
-            for at in lines.positions(lowered, stem, 0, size + len(stem) - 1):
-                after = base + at + len(stem)
-                goes_on = data[after : after + 1].islower()
-                if not goes_on and (link := re.compile(_LINK).match(data, base + at)):
-                    yield from _after_name(link)
+    lowered = data[start:end].lower()
+    for stem in _STEMS.split():
+        for offset in lines.positions(lowered, stem, 0, len(lowered)):
+            at, after = start + offset, start + offset + len(stem)
+            following = data[after : after + 1]
+            if following == b"=" and data[at:after].isupper():
+                yield from _assigned(data, after)
+            if following in (b"s", b"S"):
+                yield from _listed(data, after)
+            if not following.islower() and (link := re.compile(_LINK).match(data, at)):
+                yield from _after_name(link)
+
+
+def _name_before(data: bytes, at: int) -> str:
+    before = data[max(0, at - _LONGEST_NAME) : at].decode("latin-1")
+    return re.split(_BETWEEN_NAMES, before)[-1]
+
+
+def _assigned(data: bytes, sign: int) -> Iterator[Match]:
+    """A line of an environment file."""
+    line = re.compile(_ASSIGNED).match(data, sign)
+    if line and values.is_assigned_password(_name_before(data, sign), line[1].decode()):
+        yield Match(*line.span(1), PASSWORD, sure=False)
+
+
+def _listed(data: bytes, plural: int) -> Iterator[Match]:
+    """The tokens after a name such as `api_keys`."""
+    if not (opening := re.compile(_LIST).match(data, plural)):
+        return
+    at = opening.end()
+    for _ in range(_MOST_ITEMS):
+        if not (item := re.compile(_ITEM).match(data, at)):
+            return
+        at, name, value = item.end(), _name_before(data, plural), item["value"].decode()
+        is_token = looks.is_generated(value) and not looks.is_identifier(value) and not value.isdigit()
+        if not is_token or read_name(name).ending < Kind.TOKEN or data.startswith((b'":', b"("), at):
+            return
+        if values.evidence(name, value) >= Evidence.LIKELY:
+            yield Match(*item.span("value"), KEY, sure=False)
 
 
 def _after_name(link: re.Match[bytes]) -> Iterator[Match]:
@@ -122,7 +159,7 @@ def _name(link: re.Match[bytes]) -> str:
     if after_string and not link["opening"] and b"=" not in link[0]:
         return ""  # a number or a constant in JSON
     before = link.string[max(0, link.start() - _LONGEST_NAME) : link.start()].decode("latin-1")
-    *earlier, head = re.split(r"\\[nrt]|\[[0-9;]*m|[^\w.-]", before)
+    *earlier, head = re.split(_BETWEEN_NAMES, before)
     name, before = head + link["name"].decode(), before.removesuffix(head)
     if before.endswith("::") or (before.endswith(":") and link["sign"] == b":" and not link["gap"]):
         return ""  # part of a longer name, such as an ARN
@@ -134,7 +171,7 @@ def _name(link: re.Match[bytes]) -> str:
         return name
     # Prose and lists look like this too. A comma counts in a call, such as define('NAME', 'VALUE').
     is_pair = link["space"] or (link["closing"] and before.rstrip("\\\"'").endswith("("))
-    return name if is_pair and read_name(name).ending >= Kind.TOKEN else ""
+    return name if is_pair and name[-1].isalpha() and read_name(name).ending >= Kind.TOKEN else ""
 
 
 def _quoted(link: re.Match[bytes]) -> bytes:
@@ -190,7 +227,7 @@ def _from_base64(value: str) -> str:
 
 
 def _cookies(data: bytes, at: int) -> Iterator[Match]:
-    for _ in range(_MOST_COOKIES):
+    for _ in range(_MOST_ITEMS):
         if not (cookie := re.compile(rb"[\w.-]{1,64}=([\w+/.~|%:-]*=*)(?:; ?)?").match(data, at)):
             return
         at = cookie.end()

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from . import looks
 
-_PASSWORDS = "pass pw pwd psk dbpass dbpwd pgpass sshpass smtppass requirepass storepass keypass"
-_CREDENTIALS = "bearer authorization credential credentials pat"
+_PASSWORDS = "pass passcode pw pwd psk dbpass dbpwd pgpass sshpass smtppass requirepass storepass keypass"
+_CREDENTIALS = "bearer authorization credential credentials creds jwt pat"
 _KINDS_OF_KEY = "api access private license auth master encryption signing client app account subscription"
 _VAGUE = "key auth masterauth cookie verifier access refresh"
+_QUALIFIERS = "data value prod production staging dev"  # as in client-key-data
 _PUBLIC_WORDS = "pub public publishable hashed"
 _PUBLIC_ENDINGS = (
     "type url uri endpoint method scope path file dir field format name model id uuid ref sha commit hash "
@@ -42,7 +43,7 @@ class Name(NamedTuple):
 @lru_cache(maxsize=1024)
 def read_name(name: str) -> Name:
     words = ["", "", *(word for word in looks.words(name) if not word.isdigit())]
-    if words[-1] == "data":  # as in client-key-data
+    if words[-1] in _QUALIFIERS.split():
         words.pop()
     kinds = [_kind(before, word) for before, word in pairwise(words)]
     before, last = words[-2:]

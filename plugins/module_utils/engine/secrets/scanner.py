@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..store import lines
@@ -13,6 +13,8 @@ UNCHECKED = "earlier-key"
 _SMALL = 32 * 1024  # scanning this much is faster than asking git which part of it is new
 _LONGEST = 16 * 1024  # a secret may begin this far before the first new byte
 _LONGEST_PAIR = 1024  # and its name this far
+_STEP = 2**20  # the rules copy what they search, so they get this much at a time
+_REPEATS = 128 * 1024  # so far around a named secret, it is also found without its name
 
 
 class KnownSecret(NamedTuple):
@@ -88,9 +90,9 @@ class Secrets:
     def _matches(self, data: bytes, start: int, end: int, likely: bool) -> list[Match]:
         from . import forms, named
 
-        by_name = list(named.find(data, max(0, start - _LONGEST_PAIR), end + _LONGEST_PAIR))
+        by_name = _in_steps(named.find, data, max(0, start - _LONGEST_PAIR), end + _LONGEST_PAIR)
         start, end = max(0, start - _LONGEST), end + _LONGEST
-        by_form = list(forms.find(data, start, end))
+        by_form = _in_steps(forms.find, data, start, end)
         # The most exact rule decides, so that a token that is allowed is not caught again by its name.
         rules = {match.start: match.rule for match in reversed(by_form + by_name)}
         by_form, by_name = (
@@ -100,7 +102,7 @@ class Secrets:
         allowed = [spelling for value in self.allowed for spelling in spellings(value)]
         return [
             match
-            for match in (*by_form, *self._by_value(data, start, end), *by_name)
+            for match in (*by_form, *self._by_value(data, start, end), *by_name, *_repeats(data, by_name))
             if (match.sure or likely)
             and match.rule not in self.allowed
             and not any(data[match.start : match.end] in value for value in allowed)
@@ -118,6 +120,25 @@ class Secrets:
                     rule = rules.get(_digest(data[at : at + length]))
                     if rule and _is_safe_to_mask(data, at, at + length, rule):
                         yield Match(at, at + length, rule)
+
+
+def _in_steps(
+    find: Callable[[bytes, int, int], Iterator[Match]], data: bytes, start: int, end: int
+) -> list[Match]:
+    """The steps overlap, so that no name or mark is cut in two."""
+    steps = range(start, min(end, len(data)), _STEP)
+    return [match for at in steps for match in find(data, at, min(end, at + _STEP + _LONGEST_PAIR))]
+
+
+def _repeats(data: bytes, named: list[Match]) -> Iterator[Match]:
+    """A model that has read a key goes on to use it, in a command or in its answer."""
+    last = {data[match.start : match.end]: match for match in named if match.sure}
+    for value, match in last.items():
+        if value.count(b"-") != 4 and not value.isdigit():  # pi's own ids and numbers look like these
+            for at in lines.positions(data, value, max(0, match.start - _REPEATS), match.end + _REPEATS):
+                end = at + len(value)
+                if not data[end : end + 1].isalnum() and _is_safe_to_mask(data, at, end, match.rule):
+                    yield Match(at, end, match.rule, sure=False)
 
 
 def _joined(data: bytes, matches: list[Match]) -> list[Found]:

@@ -10,6 +10,7 @@ from . import looks
 from .names import Kind, Name, read_name
 
 SHORTEST_PASSWORD = 8
+SHORTEST_ASSIGNED = 6
 SHORTEST_KEY = 12  # models.json needs some key for local servers: "lm-studio", "not-needed"
 SHORTEST_SURE_KEY = 24  # the made-up tokens in standards and their libraries are shorter
 
@@ -21,6 +22,8 @@ class Evidence(IntEnum):
     SURE = 3  # enough to hold a file back, and to remove the value from all of history
 
 
+# Values of a password's variable that are a switch, or that every tutorial has.
+_COMMONPLACE = "enabled disabled default postgres mariadb testing"
 # Hex digits under these are a digest or an id.
 _DIGEST_NAME = r"[Kk]ey|-*[Cc]lient-?[Tt]oken|.*\.(json|[cm]?[jt]sx?|py|go|rs|ya?ml|txt|html)"
 # What gives a value away as no secret, though it is as irregular as one.
@@ -49,6 +52,16 @@ def evidence(label: str, value: str) -> Evidence:
     if name.is_handle or not _is_likely(name, value) or _is_explained(label, value):
         return Evidence.POSSIBLE
     return Evidence.SURE if _is_sure(name, value) else Evidence.LIKELY
+
+
+def is_assigned_password(variable: str, value: str) -> bool:
+    """For `NAME=value` on a line of its own, where even a short or plain word is meant as it stands."""
+    name = read_name(variable)
+    if name.is_public or name.ending < Kind.SECRET or len(value) < SHORTEST_ASSIGNED:
+        return False
+    is_other_name = value.isidentifier() and (read_name(value).kind or value.upper() in variable)
+    is_stand_in = value.lower() in _COMMONPLACE.split() or looks.is_placeholder(value)
+    return not (is_other_name or is_stand_in or looks.is_place(value))
 
 
 def _may_be_secret(value: str) -> bool:
@@ -140,17 +153,18 @@ def in_setting(names: Sequence[str], value: object) -> bool:
     if isinstance(value, list):  # a word may be the value of the option before it
         options = ["", *(item if isinstance(item, str) and item[:1] == "-" else "" for item in value)]
         return any(in_setting((*names, option), item) for option, item in zip(options, value, strict=False))
+    *above, own = [name for name in names if name] or [""]
+    if isinstance(value, int):
+        return read_name(own).ending == Kind.PASSWORD and len(str(value)) >= SHORTEST_ASSIGNED
     if not isinstance(value, str) or not (text := _written_out(value.strip())):
         return False
-    *above, own = [name for name in names if name] or [""]
     if read_name(own).ending >= Kind.TOKEN:  # a setting that stays home loses nothing, so little is needed
         is_stand_in = looks.is_placeholder(text) or (looks.is_words(text) and len(text) < SHORTEST_KEY)
         return read_name(own).ending >= Kind.SECRET or not is_stand_in
     parts = list(_parts(own, text))
+    # As in {"apiKeys": {"openai": ...}}.
     is_in_group = any(read_name(name.removesuffix("s")).ending >= Kind.TOKEN for name in (*above, own))
-    if (
-        is_in_group and "args" not in names and not read_name(own).is_public
-    ):  # as in {"apiKeys": {"openai": ...}}
+    if is_in_group and "args" not in names and not read_name(own).is_public:
         parts += _parts("key", text)
     named = (evidence(label, part) for label, part in parts if read_name(label).kind)
     return any(named) or bool(re.search(_URL_LOGIN, text))
