@@ -51,10 +51,12 @@ _CHARACTER = rf"""(?:[^\s"'`\\\x00-\x1f]|{_ESCAPE})"""
 _TOKEN = rb"[\w+/.~|%-]+(?:\\{1,4}/[\w+/.~|%-]*)*(?::[\w+/.~|%-]+){0,3}(?<![.|])=*"
 # A password has no alphabet. Without quotes it ends at a space, a closing tag or the next field.
 _END = r"</|[&;,][\w .-]{1,40}[=:]"
-_UNQUOTED = rf"(?:(?!{_END}){_CHARACTER}){{8,128}}(?={_END}|(?!{_CHARACTER}))".encode()
+_UNQUOTED = rf"(?!,)(?:(?!{_END}){_CHARACTER}){{8,128}}(?={_END}|(?!{_CHARACTER}))".encode()
 _LIST = rf"[sS](?:{_QUOTE})? ?[=:]".encode()
 _ITEM = rf"(?:[ ,\[]|{_QUOTE}|{LINE_BREAK}){{0,8}}(?P<value>[\w+/][\w+/.~-]{{15,}}=*)".encode()
-_ASSIGNED = rf"""=(?:{_QUOTE})?(\w[\w.!@#-]{{1,63}})(?:{_QUOTE})?(?= #|\r?\n|\\+[nr]|"[,\]}}]|\Z)""".encode()
+_ASSIGNED = (
+    rf"""=(?:{_QUOTE})?(\w[\w.!@#-]{{1,63}})(?:{_QUOTE})?(?= #|\r?\n|\\+[nr]|\\*"[,\]}}]|\Z)""".encode()
+)
 # The start of an expression: a call, an index, a member or an operator.
 _CODE = r"[-!&*@:]*([\w$]*)(?:[(\[{<]|\??\.[A-Za-z_$#]|[-=]>|::|\|\||&&|\?\?|==|[)}][);,{}]|.*\(\))"
 
@@ -163,6 +165,10 @@ def _name(link: re.Match[bytes]) -> str:
     name, before = head + link["name"].decode(), before.removesuffix(head)
     if before.endswith("::") or (before.endswith(":") and link["sign"] == b":" and not link["gap"]):
         return ""  # part of a longer name, such as an ARN
+    if link["opening"] and not link["closing"] and before.endswith(link["opening"].decode()):
+        return ""  # the quote ends a string, as in "PASSWORD=" + typed
+    if link["space"] and before.endswith("/"):
+        return ""  # the end of a path
     if name.lower() == "key" and before.endswith(("?", "&")):
         name = "api key"
     elif name.lower() == "key" and before.endswith(" ") and earlier[-1].isalpha():
@@ -181,7 +187,8 @@ def _quoted(link: re.Match[bytes]) -> bytes:
     if opening.endswith('"'):
         character += "|" + re.escape(opening[:-1] * 2 + '\\"')
     # After `password:` a quote may also close the JSON string, and then one of these follows.
-    is_open = "" if link["closing"] == link["opening"] else r"(?! *[,:\]}])"
+    before_sign = link["closing"] if link["sign"] or link["comma"] else link["field"]
+    is_open = "" if before_sign == link["opening"] else r"(?! *[,:\]}])"
     return rf"{is_open}(?:{character}){{8,128}}(?={quote})".encode()
 
 

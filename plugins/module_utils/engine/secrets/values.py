@@ -23,7 +23,7 @@ class Evidence(IntEnum):
 
 
 # Values of a password's variable that are a switch, or that every tutorial has.
-_COMMONPLACE = "enabled disabled default postgres mariadb testing"
+_COMMONPLACE = "disabled postgres"
 # Hex digits under these are a digest or an id.
 _DIGEST_NAME = r"[Kk]ey|-*[Cc]lient-?[Tt]oken|.*\.(json|[cm]?[jt]sx?|py|go|rs|ya?ml|txt|html)"
 # What gives a value away as no secret, though it is as irregular as one.
@@ -31,9 +31,11 @@ _NOT_SECRET = (
     r"^(\w+://|arn:|sha\d+[-:]|\$\w{1,8}\$|ENC\[)"  # a place, a hash, or what sops encrypted
     r"|^(pk_(live|test)_|age1|ssh-|AAAA[BCE]|MIIBIj|MFkw|LS0tLS1CRUdJTiB(DRV|QVU))"  # a public key
     r"|(?i:abcdefg|abc123|a1b2c3|12345678|deadbeef)|(?P<part>...)(?P=part){3}"  # typed for an example
+    r"|[A-Z]{2}(SECRET|TOKEN|PASSWORD)"  # a sample that says what it stands for
     r"|\$[A-Z_]{3}|\{\{|\{\w*\}|%\(\w+\)|^%[sdr]\b"  # a template
     r"|\(\?[:=!iP]|(a-z|A-Z|0-9).{0,20}\]|\[\\|\[-?\d\]"  # a regular expression
-    r"|^&(#x?\w+|lt);|^\W?[A-Z]+\d?(_[A-Z]+\d?)+$|^\d+(\.\d+)+$|^-\d+$"  # markup, a variable's name, a number
+    r"|^&(#x?\w+|lt);|^\W?[A-Z]+\d?(_[A-Z]+\d?)+$"  # markup, or a variable's name
+    r"|^(\d+(\.\d+)+|-\d+|0x[0-9a-fA-F_]{1,16})$"  # a version or a number
 )
 # By pattern, so that a file that is cut short or has a stray comma still gives up its secrets.
 _STRING = r'(?:"([^"\\]*)"\s*:\s*)?"((?:[^"\\]|\\.)*)"(?!\s*:)|"(?:[^"\\]|\\.)*"'
@@ -57,7 +59,8 @@ def evidence(label: str, value: str) -> Evidence:
 def is_assigned_password(variable: str, value: str) -> bool:
     """For `NAME=value` on a line of its own, where even a short or plain word is meant as it stands."""
     name = read_name(variable)
-    if name.is_public or name.ending < Kind.SECRET or len(value) < SHORTEST_ASSIGNED:
+    shortest = SHORTEST_PASSWORD if value.isalpha() else SHORTEST_ASSIGNED
+    if name.is_public or name.ending < Kind.SECRET or len(value) < shortest:
         return False
     is_other_name = value.isidentifier() and (read_name(value).kind or value.upper() in variable)
     is_stand_in = value.lower() in _COMMONPLACE.split() or looks.is_placeholder(value)
