@@ -1,24 +1,29 @@
-"""How many secrets are masked, beside Kingfisher and release 1.1; or what is masked in ordinary files."""
+"""How many secrets are masked, and what that costs a sync. Given folders, what is masked in ordinary files.
+
+Kingfisher comes from benchmarks/requirements.txt.
+"""
 
 import argparse
+import inspect
 import json
+import netrc
 import random
 import re
 import string
 import subprocess
 import sys
 import tempfile
-import venv
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
 from pi_hive.secrets.scanner import Secrets
 
-from benchmarks.timing import row, table
+from benchmarks.corpus import Corpus
+from benchmarks.sync_speed import ROUNDS, Bench, sshd
+from benchmarks.timing import COMPARED, ENGINE, Work, compare, row, table
+from tests.support import releases
 
-RELEASE = "a466b82"
-KINGFISHER = "kingfisher-bin==2.14.0"
 TARGET = 0.95
 TOKENS_A_SHAPE = 10
 PIECE = 8  # a token counts as masked if no piece of this length is left
@@ -35,7 +40,7 @@ ALPHABETS = {
     "P": _ALNUM + "!#%*+-.=?@^_~",
 }
 _UUID = "{H8}-{H4}-4{H3}-a{H3}-{H12}"
-# {A40} stands for 40 characters of alphabet A. Half of these have no form that the engine knows.
+# {A40} stands for 40 characters of alphabet A. From MISTRAL_API_KEY on, most can be told only by name.
 SHAPES = {
     "ANTHROPIC_API_KEY": "sk-ant-api03-{U93}AA",
     "OPENAI_API_KEY": "sk-proj-{U74}T3BlbkFJ{U74}",
@@ -139,30 +144,22 @@ def masked_now(cases: list[Case]) -> list[bool]:
     return [case.is_masked_in(Secrets().mask(in_transcript(case.text).encode()).decode()) for case in cases]
 
 
-def masked_by_release(cases: list[Case], folder: Path) -> list[bool]:
-    archive = subprocess.run(
-        ["git", "archive", f"{RELEASE}:plugins/module_utils"], capture_output=True, check=True
-    )
-    subprocess.run(["tar", "-xC", folder], input=archive.stdout, check=True)
+def masked_by_release(cases: list[Case], engine: Path) -> list[bool]:
     lines = json.dumps([in_transcript(case.text) for case in cases]).encode()
-    masked = subprocess.check_output([sys.executable, "-c", _MASK_WITH_RELEASE], cwd=folder, input=lines)
+    masked = subprocess.check_output(
+        [sys.executable, "-c", _MASK_WITH_RELEASE], cwd=engine.parent, input=lines
+    )
     return [case.is_masked_in(line) for case, line in zip(cases, json.loads(masked), strict=True)]
 
 
 def found_by_kingfisher(cases: list[Case], folder: Path) -> list[bool]:
     """It gets each text as a plain file, and any finding in that file counts. It makes no network call."""
-    venv.create(folder / "venv", with_pip=True)
-    subprocess.run(
-        [folder / "venv/bin/pip", "install", "--quiet", "--disable-pip-version-check", KINGFISHER], check=True
-    )
     (folder / "cases").mkdir()
     endings = {".env": "env", "YAML": "yaml", "JSON": "json", "Bearer header": "sh", "Query string": "log"}
     for number, case in enumerate(cases):
         (folder / f"cases/{number}.{endings[case.context]}").write_text(case.text)
     options = ["--no-validate", "--no-update-check", "--no-rule-cache", "--no-dedup", "--format=jsonl"]
-    scan = subprocess.run(
-        [folder / "venv/bin/kingfisher", "scan", *options, folder / "cases"], capture_output=True
-    )
+    scan = subprocess.run(["kingfisher", "scan", *options, folder / "cases"], capture_output=True)
     if scan.returncode not in (0, 200):  # 200 says that it found something
         sys.exit(f"Kingfisher failed: {scan.stderr.decode()}")
     reports = map(json.loads, scan.stdout.splitlines())
@@ -170,7 +167,7 @@ def found_by_kingfisher(cases: list[Case], folder: Path) -> list[bool]:
     return [number in found for number in range(len(cases))]
 
 
-def compare(shapes: dict[str, str]) -> None:
+def masked_shares(shapes: dict[str, str], released: Path, folder: Path) -> None:
     dice = random.Random(1)
     cases = [
         Case(name, shape, context, dice)
@@ -178,15 +175,36 @@ def compare(shapes: dict[str, str]) -> None:
         for context in CONTEXTS
         for _ in range(TOKENS_A_SHAPE)
     ]
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        results = masked_now(cases), masked_by_release(cases, folder), found_by_kingfisher(cases, folder)
+    results = masked_now(cases), masked_by_release(cases, released), found_by_kingfisher(cases, folder)
     table(f"{len(shapes)} shapes in", "pi-hive masks", "Release 1.1 masks", "Kingfisher finds", "Target")
     for context in (*CONTEXTS, "All"):
         chosen = [number for number, case in enumerate(cases) if context in (case.context, "All")]
         shares = [sum(result[number] for number in chosen) / len(chosen) for result in results]
         verdict = f"{TARGET:.0%} {'met' if shares[0] >= TARGET else 'MISSED'}"
         row(context, *(f"{share:.1%}" for share in shares), verdict)
+
+
+def sync_after_answer(bench: Bench) -> Work:
+    """In each answer the model has read source code that is full of the word "password"."""
+    corpus, source = bench.corpus, inspect.getsource(netrc)
+    transcript = corpus.write(bench.node.root, 100_000)
+
+    def answer() -> None:
+        turn = (("user", corpus.text(150)), ("toolResult", source), ("assistant", corpus.text(600)))
+        with transcript.open("a") as file:
+            file.writelines(corpus.entry(None, corpus.said(role, text))[1] for role, text in turn)
+
+    return bench.ours("sync", prepare=answer)
+
+
+def cost(released: Path, folder: Path) -> None:
+    with sshd(folder / "sshd") as server:
+        now, before = (
+            sync_after_answer(Bench(folder / name, server, Corpus(), 100, engine))
+            for name, engine in (("now", ENGINE), ("before", released))
+        )
+        table(*COMPARED)
+        compare("Sync after an answer, against the last release", now, before, 1.1, 3 * ROUNDS)
 
 
 def distinct_texts(folders: list[Path]) -> Iterator[tuple[Path, bytes]]:
@@ -225,10 +243,16 @@ def main() -> None:
     options = parser.parse_args()
     if options.folders:
         scan(options.folders)
-    elif options.shapes:
-        compare(dict(re.findall(r"(?m)^(\w+)\t(\S*\{\S+)", options.shapes.read_text())))
-    else:
-        compare(SHAPES)
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        released = releases.check_out(folder / "release") / releases.ENGINE
+        if options.shapes:
+            shapes = dict(re.findall(r"(?m)^(\w+)\t(\S*\{\S+)", options.shapes.read_text()))
+            masked_shares(shapes, released, folder)
+        else:
+            masked_shares(SHAPES, released, folder)
+            cost(released, folder)
 
 
 if __name__ == "__main__":
