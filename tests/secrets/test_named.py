@@ -158,6 +158,7 @@ def test_a_secret_is_masked_whole_whatever_its_characters(frame, secret):
         "POSTGRES_PASSWORD=postgres\nFIRST_PASS=enabled\nDB_PASSWORD=db_password\nconnect(PASSWORD=typed1)",
         'env = append(env, "PWD="+cmd.Dir1, "A=b")\n#define TEST_PASS 0x00800000\nGET /secret HTTP/1.1',
         '{"name":"DB_PASS","value=":98765432109876543210987654,"next":1}',
+        "mysql --password --execute-now",
         "pkg-config --libs libsecret-1 glib-2.0\nman5/passwd.5 man5/proc.5",
         f"public_keys: [{TOKEN}]\nkeys: [{DIGEST}]\nsecrets:\n  - shop_database_password",
         "API_KEY=\nBUILD=" + TOKEN,

@@ -35,7 +35,7 @@ _NOT_SECRET = (
     r"|\$[A-Z_]{3}|\{\{|\{\w*\}|%\(\w+\)|^%[sdr]\b"  # a template
     r"|\(\?[:=!iP]|(a-z|A-Z|0-9).{0,20}\]|\[\\|\[-?\d\]"  # a regular expression
     r"|^&(#x?\w+|lt);|^\W?[A-Z]+\d?(_[A-Z]+\d?)+$"  # markup, or a variable's name
-    r"|^(\d+(\.\d+)+|-\d+|0x[0-9a-fA-F_]{1,16})$"  # a version or a number
+    r"|^(\d+(\.\d+)+|-\d+|0x[0-9a-fA-F_]{1,16}|--[a-z-]+)$"  # a version, a number or the next option
 )
 # By pattern, so that a file that is cut short or has a stray comma still gives up its secrets.
 _STRING = r'(?:"([^"\\]*)"\s*:\s*)?"((?:[^"\\]|\\.)*)"(?!\s*:)|"(?:[^"\\]|\\.)*"'
