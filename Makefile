@@ -89,6 +89,7 @@ bench: .venv/.tests sshd
 	python -m benchmarks.clash_speed
 	python -m benchmarks.recall_speed
 	python -m benchmarks.forget_speed
+	pip install --quiet -r benchmarks/requirements.txt && python -m benchmarks.masking
 	@$(call with,test-pi); python -m benchmarks.pi_start && python -m benchmarks.handoff_speed
 	@$(call with,test-hosts); python -m benchmarks.site_speed
 
