@@ -11,7 +11,7 @@ with = status=0; scripts/$(1).sh || status=$$?; \
 	if [ $$status = 77 ] && [ -z "$$CI" ]; then echo "SKIPPED: $@, for the reason above."; exit 0; fi; \
 	[ $$status = 0 ] || exit $$status
 
-.PHONY: setup demo test check lint lint-python typescript sshd hosts tailscale unit molecule test-tailnet test-floor test-newest test-ansible-range soak bench
+.PHONY: setup demo test check lint lint-python typescript sshd hosts tailscale unit molecule test-tailnet test-floor test-newest test-pi-oldest test-pi-newest test-ansible-range soak bench
 
 setup: .venv/.ansible
 
@@ -76,6 +76,13 @@ test-floor: sshd
 test-newest: sshd
 	scripts/test-engine.sh python git GitPython $(NOT_ENGINE) $(TESTS)
 
+test-pi-oldest: PI = 0.87.0
+test-pi-newest: PI = $(shell npm view @earendil-works/pi-coding-agent version)
+test-pi-oldest test-pi-newest: export PI_PREFIX = .cache/$@
+test-pi-oldest test-pi-newest: .venv/.tests
+	scripts/test-pi.sh $(PI)
+	pytest -n 2 --dist worksteal tests/pi $(TESTS)
+
 test-ansible-range: .venv/.tests
 	scripts/test-ansible-range.sh
 
@@ -90,7 +97,7 @@ bench: .venv/.tests sshd
 	python -m benchmarks.recall_speed
 	python -m benchmarks.forget_speed
 	pip install --quiet -r benchmarks/requirements.txt && python -m benchmarks.masking
-	@$(call with,test-pi); python -m benchmarks.pi_start && python -m benchmarks.handoff_speed
+	@$(call with,test-pi); python -m benchmarks.pi_start && python -m benchmarks.handoff_speed && python -m benchmarks.prompt_cache
 	@$(call with,test-hosts); python -m benchmarks.site_speed
 
 .venv/.ansible: requirements.txt

@@ -1,11 +1,12 @@
 #!/bin/sh
 # Install the pinned pi, a Node that can run it, and TypeScript into .cache/pi for the tests.
 # Afterwards .cache/pi/bin holds node, pi and tsc, and .cache/pi/node_modules the packages.
+# `test-pi.sh VERSION` installs that pi instead, into $PI_PREFIX, where the tests then look.
 set -eu
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-prefix=$root/.cache/pi
-version=$(sed -n 's/^hive_pi_version: *//p' "$root/roles/pi/defaults/main.yml")
+prefix=$root/${PI_PREFIX:-.cache/pi}
+version=${1:-$(sed -n 's/^hive_pi_version: *//p' "$root/roles/pi/defaults/main.yml")}
 packages="@earendil-works/pi-coding-agent@$version typescript@5 @types/node@22"
 
 runs_pi() {

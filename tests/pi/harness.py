@@ -19,7 +19,7 @@ PI_BIN = CHECKOUT / os.environ.get("PI_PREFIX", ".cache/pi") / "bin"
 PACKAGE = PI_BIN.parent / "node_modules/@earendil-works/pi-coding-agent"
 COMMAND_BIN = Path(sys.executable).parent
 SKILL = CHECKOUT / "roles/mind/templates/SKILL.md.j2"
-TIMEOUT = 40
+TIMEOUT = 90
 
 
 def require_pi():

@@ -49,7 +49,7 @@ def test_news_is_appended_once(pi_on, model, wsl, air, name, bridge, hook):
                 send("Hello")
 
     assert model.shared_beginnings() == [1, 1, 1]
-    changes, offline, online = model.news()
+    *_, changes, offline, online = model.news()
     assert "Retracted from hive_semantic, under never do:\n- Deploy on Fridays" in changes
     assert "New in hive_semantic, under never do:\n- Feed the cat" in changes
     for news in ("French", "Be brief", "after the ferry", "shop", "Booked", "Bornholm", "sea was calm"):
@@ -111,7 +111,9 @@ def test_thinking_that_was_signed_before_a_masking_is_not_sent_again(pi_on, mode
         f'"{seen}", JSON.stringify(messages).split("thinkingSignature").length - 1 + " "));'
     )
     wsl.write("extensions/zzz.ts", extension(signed))
-    wsl.write("auth.json", json.dumps({"other": {"type": "api_key", "key": f"k{tmp_path.stat().st_mtime_ns}x"}}))
+    wsl.write(
+        "auth.json", json.dumps({"other": {"type": "api_key", "key": f"k{tmp_path.stat().st_mtime_ns}x"}})
+    )
 
     pi.run("One")
     model.will(bash(f"cat {wsl.root}/auth.json"))

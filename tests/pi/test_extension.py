@@ -1,12 +1,13 @@
 """The extension and the skill, in the real pi."""
 
+import json
 import re
 import socket
 
 import pytest
 
 from tests.memory.sessions import EPISODIC, close, run, subjects
-from tests.pi.harness import SKILL, TIMEOUT
+from tests.pi.harness import PACKAGE, SKILL, TIMEOUT
 from tests.pi.model import HANG, bash, say
 
 
@@ -138,3 +139,15 @@ def test_upgrading_the_extension_on_one_node_changes_nothing_on_the_others(pi_on
     air.sync()
 
     assert (air.read("extensions/pi-hive.ts"), subjects(air)) == before
+
+
+def test_a_pi_that_is_too_old_answers_and_names_the_version_that_is_needed(pi_on, wsl, tmp_path):
+    pi, old = pi_on(wsl), tmp_path / "old"
+    old.mkdir()
+    (old / "dist").symlink_to(PACKAGE / "dist")
+    package = json.loads((PACKAGE / "package.json").read_text())
+    (old / "package.json").write_text(json.dumps({**package, "version": "0.85.1"}))
+    pi.variables["PI_PACKAGE_DIR"] = str(old)
+
+    assert pi.run("Hello") == "ok\n"
+    assert "pi 0.85.1 is too old" in pi.told and "0.87.0 or later" in pi.told

@@ -24,7 +24,9 @@ def with_plan_mode(node, name):
 
 
 @pytest.mark.parametrize("name", ["my-plan-mode", "zzz-plan-mode"], ids=["loaded before", "loaded after"])
-def test_plan_mode_follows_to_another_home_and_back_in_the_terminal(pi_on, model, hive, wsl, air, tmp_path, name):
+def test_plan_mode_follows_to_another_home_and_back_in_the_terminal(
+    pi_on, model, hive, wsl, air, tmp_path, name
+):
     on_wsl = pi_on(wsl, tmp_path / "root", tmp_path / "root/app")
     on_air = pi_on(air, tmp_path / "me", tmp_path / "me/app")
     with_plan_mode(wsl, name)

@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from tests.pi.harness import CHECKOUT
 from tests.pi.test_prompt import skill
 
@@ -56,7 +54,7 @@ def test_pi_still_does_what_it_does_not_document(pi_on, wsl):
 
 def test_a_key_s_command_runs_once_an_answer_and_the_key_that_was_sent_is_masked(pi_on, model, hive, wsl):
     pi = pi_on(wsl)
-    mint = f"!od -An -N20 -tx1 /dev/urandom | tr -d ' ' | tee -a {pi.home}/minted"
+    mint = f"!od -An -N20 -tx1 /dev/urandom | tr -dc a-f0-9 | xargs | tee -a {pi.home}/minted"
     wsl.write("models.json", model.models_json().replace("mock-key", mint))
     model.will(lambda: {"text": f"I got {model.headers[-1]['authorization'].split()[1]}, I believe."})
 

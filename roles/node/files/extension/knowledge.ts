@@ -58,13 +58,13 @@ export class Knowledge {
   async update(ctx: sdk.ExtensionContext, node: string | undefined, now: Known, hasMemory: boolean): Promise<Start> {
     const branch = ctx.sessionManager.getBranch();
     this.node = node ?? lastNode(ctx) ?? "";
-    const stored = this.usableStart(ctx, branch);
-    const start = stored && { ...stored, memory: unmasked(stored.memory, now.memory), files: unmasked(stored.files, now.files) };
+    const start = this.usableStart(ctx, branch);
     const known = start && afterNews(start, branch);
     this.latest = hasMemory || !start ? now : { ...now, memory: { ...memoryIn(known ?? {}), ...now.memory } };
     if (!start || !known) return this.begin(ctx, this.latest);
     this.start = start;
     this.mark(ctx);
+    for (const name of Object.keys(known)) known[name] = this.unmasked(known[name]);
     const { text, edits } = await newsBetween(known, asTexts(this.latest));
     const content = `News from the hive, not from the user. It overrides what came before.\n\n${text}`;
     if (text) this.pi.sendMessage({ customType: NEWS, content, display: false, details: { start: start.id, edits } }, QUIET);
@@ -87,12 +87,25 @@ export class Knowledge {
     }
     return messages.flatMap((message): Messages => {
       if (message.role === "custom" && message.customType === NEWS) {
-        return (message.details as { start?: string })?.start === this.start?.id ? [message] : [];
+        const isOurs = (message.details as { start?: string })?.start === this.start?.id;
+        return isOurs ? [{ ...message, content: this.unmasked(String(message.content)) }] : [];
       }
       if (message.role !== "assistant" || !BINDING_APIS.includes(message.api)) return [message];
       const content = message.content.filter((part) => part.type !== "thinking" || !foreign.has(message.timestamp));
       return [{ ...message, content }];
     });
+  }
+
+  /** A password that the user keeps in memory or instructions is masked in the transcript, and the model needs it. */
+  unmasked(text: string): string {
+    if (!this.latest || !text.includes(MASK)) return text;
+    const current = Object.values(asTexts(this.latest)).flatMap((each) => each.split("\n"));
+    const inFull = (row: string) => {
+      const [first, ...rest] = row.split(MASK);
+      const last = rest.at(-1);
+      return (first && last !== undefined && current.find((each) => each.startsWith(first) && each.endsWith(last))) || row;
+    };
+    return text.split("\n").map(inFull).join("\n");
   }
 
   /** Notes whose turns these are, and the masks that the model has seen, so that a new one stands out. */
@@ -128,7 +141,7 @@ export class Knowledge {
 
   private masks(branch: sdk.SessionEntry[]): number {
     let count = 0;
-    for (const entry of branch.filter((each) => isTurn(each) || each.type === "custom_message")) {
+    for (const entry of branch.filter(isTurn)) {
       if (!this.masksIn.has(entry)) this.masksIn.set(entry, JSON.stringify(entry).split(MASK).length - 1);
       count += this.masksIn.get(entry) ?? 0;
     }
@@ -147,17 +160,6 @@ export function lastNode(ctx: sdk.ExtensionContext): string | undefined {
 export function asMemory(sections: Texts, notices: string[]): Texts {
   const tiers = Object.entries(sections).filter(([name]) => name !== "agents");
   return { [NOTICES]: notices.join("\n"), ...Object.fromEntries(tiers.map(([name, text]) => [`hive_${name}`, text])) };
-}
-
-/** A password that the user keeps in memory is masked in the transcript, and the model still needs it. */
-function unmasked(stored: Texts, current: Texts): Texts {
-  const inFull = (name: string, row: string) => {
-    const [first, ...rest] = row.split(MASK);
-    const rows = rest.length ? (current[name] ?? "").split("\n") : [];
-    return rows.find((each) => each.startsWith(first) && each.endsWith(rest[rest.length - 1])) ?? row;
-  };
-  const whole = ([name, text]: [string, string]) => [name, text.split("\n").map((row) => inFull(name, row)).join("\n")];
-  return Object.fromEntries(Object.entries(stored).map(whole));
 }
 
 function memoryIn(texts: Texts): Texts {

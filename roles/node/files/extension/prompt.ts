@@ -47,7 +47,7 @@ export class Prompt {
     this.options = undefined;
     if (!options || forced === undefined) return;
     const missing = Object.values(this.sections()).filter((section) => !forced.includes(section));
-    options.forceSystemPrompt = [forced, ...missing].join("\n\n");
+    options.forceSystemPrompt = [this.knowledge.unmasked(forced), ...missing].join("\n\n");
   }
 
   /** Memory joins each request, and not the stored prompt, which pi would store again on every move. */
@@ -56,7 +56,10 @@ export class Prompt {
     const messages = this.knowledge.fit(ctx, given);
     const system = messages.filter((message) => message.role === "system");
     for (const { sections = {} } of system) {
-      for (const name of Object.keys(sections)) if (/^hive(_|$)/.test(name)) delete sections[name];
+      for (const [name, text] of Object.entries(sections)) {
+        if (/^hive(_|$)/.test(name)) delete sections[name];
+        else sections[name] = text && this.knowledge.unmasked(text);
+      }
     }
     if (system.length) system[0].sections = { ...system[0].sections, ...this.sections() };
     return messages;
@@ -65,6 +68,6 @@ export class Prompt {
   /** By name, and as pi writes a section. */
   private sections(): Record<string, string> {
     const texts = Object.entries({ hive: GUIDE, ...this.knowledge.start?.memory }).filter(([, text]) => text);
-    return Object.fromEntries(texts.map(([name, text]) => [name, `<${name}>\n${text}\n</${name}>`]));
+    return Object.fromEntries(texts.map(([name, text]) => [name, `<${name}>\n${this.knowledge.unmasked(text)}\n</${name}>`]));
   }
 }
