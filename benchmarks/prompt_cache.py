@@ -58,7 +58,7 @@ def shares(folder: Path, server: Server, checkout: Path, name: str) -> list[floa
             stir(number, pi, other)
             send(f"Question {number}")
     model.stop()
-    return model.shared_beginnings()
+    return list(model.shared_beginnings())
 
 
 def main() -> None:

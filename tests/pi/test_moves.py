@@ -158,9 +158,9 @@ def test_a_program_on_pi_s_sdk_keeps_its_new_session_whatever_its_flags(pi_on, m
     pi.run("q1")
     (pi.home / "bot.mjs").write_text(f"""
         import * as sdk from "{PACKAGE}/dist/index.js";
-        const create = async ({{ cwd, sessionManager, sessionStartEvent }}) => {{
+        const create = async ({{ cwd, ...session }}) => {{
           const services = await sdk.createAgentSessionServices({{ cwd }});
-          const made = await sdk.createAgentSessionFromServices({{ services, sessionManager, sessionStartEvent }});
+          const made = await sdk.createAgentSessionFromServices({{ services, ...session }});
           return {{ ...made, services, diagnostics: [] }};
         }};
         const [cwd, agentDir] = [process.cwd(), sdk.getAgentDir()];

@@ -21,10 +21,12 @@ export default (pi) => pi.registerCommand("probe", {{ handler: async (_, ctx) =>
     pi.sendUserMessage("Hello");
   }}));
   await ctx.waitForIdle();
-  await attempt("rereadInPlace", async () => (it.rereadInPlace(ctx, file, first), manager.getLeafId() === first));
+  await attempt("rereadInPlace", async () =>
+    (it.rereadInPlace(ctx, file, first), manager.getLeafId() === first));
   await attempt("steerOpening", () => new Promise((opened) => {{
     it.steerOpening(file, "/", first);
-    const withSession = async (next) => opened([next.cwd, !next.sessionManager.getBranch().some((e) => e.message)]);
+    const withSession = async (next) =>
+      opened([next.cwd, !next.sessionManager.getBranch().some((e) => e.message)]);
     ctx.switchSession(file, {{ withSession }});
   }}));
   writeFileSync("found.json", JSON.stringify(found));
