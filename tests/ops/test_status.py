@@ -27,7 +27,7 @@ def test_status_works_offline_and_keeps_the_last_good_sync(wsl):
     wsl.sync("offline")
     found = status(wsl)
     assert (found["state"], found["ahead"], found["last_sync"]) == ("offline", 1, good)
-    assert wsl.run("status").out.startswith(f"wsl: offline since {found['since']}")
+    assert wsl.run("status").out.startswith(f"wsl: offline since {found['since'][:16]}\n")
 
 
 def test_held_files_and_conflicts_need_attention(hive, wsl, air):

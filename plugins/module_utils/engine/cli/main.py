@@ -16,29 +16,32 @@ from ..store.hive import Hive
 from ..store.lines import printable
 from .reply import Reply, append_to_log, warn
 
-# The module that has each command, and what the command does.
+EVERYDAY, UPKEEP, FOR_PROGRAMS = "Everyday", "Upkeep", ""
+# Each command's heading in the help, the module that has it, and what it does.
 COMMANDS = {
-    "sync": ("sync", "commit, exchange with the remote and update the tree"),
-    "load": ("memory", "sync, then print the memory that a session starts from"),
-    "close": ("memory", "write a session's memory, commit and sync"),
-    "checkpoint": ("memory", "distil this node's new activity into memory"),
-    "tidy": ("memory", "show, then make, a tidy of semantic memory"),
-    "sessions": ("sessions", "list the sessions of every node, newest first"),
-    "continue": ("sessions", "sync, then carry on a session from any node in pi"),
-    "recall": ("recall", "search memory and transcripts"),
-    "show": ("recall", "print one transcript"),
-    "status": ("status", "say where this node stands"),
-    "doctor": ("status", "say what is wrong and how to fix it"),
-    "resolve": ("history", "list open conflicts, or settle one"),
-    "log": ("history", "say who changed what"),
-    "restore": ("history", "bring back an earlier version of a file or folder"),
-    "forget": ("forget", "remove a session or a text from the hive and its history"),
-    "settings": ("settings", "show where this node's pi settings differ, and take or share a value"),
-    "keys": ("sync", "learn the keys that pi uses, from standard input, so that sync masks them"),
-    "peek": ("sync", "ask whether the remote has anything that this node lacks"),
-    "news": ("news", "word what changed between two versions of memory, from standard input"),
-    "upkeep": ("sync", "repack the repo, and the remote where it is on this machine"),
+    "continue": (EVERYDAY, "sessions", "sync, then carry on a session from any node in pi"),
+    "sessions": (EVERYDAY, "sessions", "list the sessions of every node, newest first"),
+    "recall": (EVERYDAY, "recall", "search memory and transcripts"),
+    "show": (EVERYDAY, "recall", "print one transcript"),
+    "status": (EVERYDAY, "status", "say where this node stands"),
+    "sync": (EVERYDAY, "sync", "exchange with the other nodes now"),
+    "doctor": (UPKEEP, "status", "say what is wrong and how to fix it"),
+    "log": (UPKEEP, "history", "say what happened on each node"),
+    "restore": (UPKEEP, "history", "bring back an earlier version of a file or folder"),
+    "resolve": (UPKEEP, "history", "list open conflicts, or settle one"),
+    "settings": (UPKEEP, "settings", "show where pi's settings differ here; take or share a value"),
+    "forget": (UPKEEP, "forget", "remove a session or a text from the hive and its history"),
+    "checkpoint": (UPKEEP, "memory", "distil this node's new activity into memory"),
+    "upkeep": (UPKEEP, "sync", "repack the repo, and the remote where it is on this machine"),
+    "load": (FOR_PROGRAMS, "memory", "sync, then print the memory that a session starts from"),
+    "close": (FOR_PROGRAMS, "memory", "write a session's memory, commit and sync"),
+    "tidy": (FOR_PROGRAMS, "memory", "show, then make, a tidy of semantic memory"),
+    "keys": (FOR_PROGRAMS, "sync", "learn the keys that pi uses, so that sync masks them"),
+    "peek": (FOR_PROGRAMS, "sync", "ask whether the remote has anything that this node lacks"),
+    "news": (FOR_PROGRAMS, "news", "word what changed between two versions of memory"),
 }
+# With no width, argparse measures the terminal, and for that imports shutil and every compression library.
+WIDTH = 80
 
 
 def main() -> int:
@@ -59,41 +62,71 @@ def main() -> int:
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    words, pi_args = _split_off_pi_args(words)
-    wants_help = bool({"-h", "--help"} & set(words))
-    # To measure the terminal, argparse imports shutil and every compression library.
-    style = argparse.HelpFormatter if wants_help else partial(argparse.HelpFormatter, width=80)
-    shared = argparse.ArgumentParser(
-        add_help=False, argument_default=argparse.SUPPRESS, formatter_class=style
-    )
-    shared.add_argument("--dir", help="the agent directory (default: $PI_CODING_AGENT_DIR, then ~/.pi/agent)")
-    shared.add_argument("--json", action="store_true", help="print one JSON object")
-    shared.add_argument("--cron", action="store_true", help="write to .git/pi-hive/log, not to the terminal")
-    about = "One pi identity across many machines."
-    parser = argparse.ArgumentParser("pi-hive", description=about, parents=[shared], formatter_class=style)
-    parser.add_argument("--version", action="version", version=f"pi-hive {__version__}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    named = [name for name in COMMANDS if name in words]  # preparing every command would slow each
-    for name in named if named and not wants_help else COMMANDS:
-        subject, about = COMMANDS[name]
-        command = commands.add_parser(
-            name, help=about, description=about, parents=[shared], formatter_class=style
-        )
-        if name in named:
-            module = importlib.import_module(f".{subject}", __package__)
-            getattr(module, f"{name}_arguments")(command)
-            command.set_defaults(run=getattr(module, f"run_{name}"))
+    """Only the command that is named is prepared and imported: the others would slow its start."""
+    parser = _top_parser()
     directory = os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
-    return parser.parse_args(
-        words, argparse.Namespace(dir=directory, json=False, cron=False, pi_args=pi_args)
+    options = parser.parse_args(words, argparse.Namespace(dir=directory, pi_args=[]))
+    if not options.line:
+        from .overview import run_overview
+
+        options.command, options.run = "overview", run_overview
+        return options
+    name, *rest = options.line
+    if name == "help":
+        topic = next((word for word in rest if not word.startswith("-")), "help")
+        if topic == "help":
+            parser.print_help()
+            parser.exit()
+        name, rest = topic, ["--help"]
+    if name not in COMMANDS:
+        parser.error(_unknown(name))
+    if name == "continue" and "--" in rest:  # what follows is pi's
+        cut = rest.index("--")
+        rest, options.pi_args = rest[:cut], rest[cut + 1 :]
+    return _command_parser(name).parse_args(rest, options)
+
+
+def _top_parser() -> argparse.ArgumentParser:
+    parts = ["One pi identity across many machines. With no command, it shows how the hive is."]
+    for heading in (EVERYDAY, UPKEEP):
+        rows = (f"  {name:12}{about}" for name, (group, _, about) in COMMANDS.items() if group == heading)
+        parts.append("\n".join([f"{heading}:", *rows]))
+    parser = argparse.ArgumentParser(
+        "pi-hive",
+        usage="pi-hive [OPTIONS] [COMMAND ...]",
+        description="\n\n".join(parts),
+        epilog="`pi-hive help COMMAND` gives a command's own options.",
+        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=WIDTH),
     )
+    _add_shared_options(parser)
+    parser.add_argument("--version", action="version", version=f"pi-hive {__version__}")
+    parser.add_argument("line", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    return parser
 
 
-def _split_off_pi_args(words: list[str]) -> tuple[list[str], list[str]]:
-    """For `continue`, what follows `--` is pi's."""
-    cut = words.index("--") if "--" in words else len(words)
-    command = next((word for word in words[:cut] if word in COMMANDS), "")
-    return (words[:cut], words[cut + 1 :]) if command == "continue" else (words, [])
+def _command_parser(name: str) -> argparse.ArgumentParser:
+    _, subject, about = COMMANDS[name]
+    module = importlib.import_module(f".{subject}", __package__)
+    parser = argparse.ArgumentParser(
+        f"pi-hive {name}", description=about, formatter_class=partial(argparse.HelpFormatter, width=WIDTH)
+    )
+    getattr(module, f"{name}_arguments")(parser)
+    _add_shared_options(parser)
+    parser.set_defaults(command=name, run=getattr(module, f"run_{name}"))
+    return parser
+
+
+def _add_shared_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--dir", help="the agent directory (default: $PI_CODING_AGENT_DIR, then ~/.pi/agent)")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--cron", action="store_true", help="write to .git/pi-hive/log, not to the terminal")
+
+
+def _unknown(name: str) -> str:
+    from difflib import get_close_matches
+
+    guess = "".join(f" Did you mean {near}?" for near in get_close_matches(name, COMMANDS, 1))
+    return f"there is no command {name!r}.{guess} `pi-hive help` lists them."
 
 
 def _failure(message: str, exit_code: int) -> Reply:

@@ -6,7 +6,7 @@ from ..errors import EXIT_FAILED
 from ..ops.status import Job, Status, status
 from ..results import findings_view
 from ..store import notices
-from ..store.dates import stamp
+from ..store.dates import local
 from ..store.hive import Hive
 from ..store.notices import Notice, folded
 from .reply import Reply
@@ -48,6 +48,10 @@ def _finding(notice: Notice) -> str:
     return f"{notice.kind}: {_dated(notice, notice.problem)}" + (f"\n    Remedy: {remedy}" if remedy else "")
 
 
+def headline(found: Status) -> str:
+    return f"{found.node}: {found.state}" + (f" since {local(found.since)}" if found.since else "")
+
+
 def _text(found: Status) -> str:
     counts = ((found.ahead, "to send"), (found.behind, "to fetch"))
     waiting = [f"{count} {words}" for count, words in counts if count]
@@ -55,17 +59,17 @@ def _text(found: Status) -> str:
         waiting.append("changes to commit")
     rows = [
         ("commits", ", ".join(waiting)),
-        ("last sync", found.last_sync or "never"),
+        ("last sync", local(found.last_sync)),
         ("checkpoint", _job(found.checkpoint)),
         ("mirror", _job(found.mirror)),
         ("size", f"{found.size_bytes / 2**20:.1f} MB"),
-        *((f"from {node}", when) for node, when in found.nodes.items()),
+        *((f"from {node}", local(when)) for node, when in found.nodes.items()),
         *((each.kind, _dated(each, each.text)) for each in folded(found.notices) if not each.needs_person),
     ]
     width = max(len(label) for label, _ in rows)
     return "\n".join(
         [
-            f"{found.node}: {found.state}" + (f" since {found.since}" if found.since else ""),
+            headline(found),
             *(f"  {label:{width}}  {value}" for label, value in rows if value),
             *(f"! {sentence}" for sentence in found.attention),
         ]
@@ -73,8 +77,8 @@ def _text(found: Status) -> str:
 
 
 def _dated(notice: Notice, text: str) -> str:
-    return f"{stamp(notice.time)}: {text}" if notice.time else text
+    return f"{local(notice.time)}: {text}" if notice.time else text
 
 
 def _job(job: Job | None) -> str:
-    return f"{job.outcome} since {job.since}; last good: {job.last_good or 'never'}" if job else ""
+    return f"{job.outcome} since {local(job.since)}; last good: {local(job.last_good)}" if job else ""

@@ -85,8 +85,19 @@ class Period(NamedTuple):
         return _days(first, following.replace(day=1))
 
 
+def local(when: float | str | None) -> str:
+    """The one form in which people read a time: local, to the minute. Zero and None stand for never.
+
+    Text is a stored time, in UTC unless it names a zone. A bare day, or what is no time, stays as it is.
+    """
+    if not isinstance(when, str):
+        return time.strftime("%Y-%m-%d %H:%M", time.localtime(when)) if when else "never"
+    instant = seconds(when if re.search(r"(Z|[+-]\d\d:\d\d)$", when) else f"{when}Z")
+    return local(instant) if instant and ":" in when else when
+
+
 def stamp(seconds: float | None) -> str | None:
-    """In local time. Zero stands for never."""
+    """As JSON gives a time: local, with its zone. Zero stands for never."""
     return None if not seconds else datetime.fromtimestamp(seconds).astimezone().isoformat(" ", "seconds")
 
 
