@@ -1,17 +1,20 @@
 """log and restore."""
 
 import os
+import re
 
 import pytest
 from pi_hive.store.layout import AGENTS, WORKING
 
+from tests.memory.sessions import close_here, path_of, run, talk, user
 
-def commit_at(node, day, path, text, monkeypatch):
+
+def commit_at(node, day, path, text, monkeypatch, subject=None):
     node.write(path, text)
     with monkeypatch.context() as patch:
         patch.setenv("GIT_COMMITTER_DATE", f"{day}T12:00:00")
         node.git("add", "-A")
-        node.git("commit", "-m", day)
+        node.git("commit", "-m", subject or day)
 
 
 def test_log_says_which_node_changed_what(hive, master, wsl, air):
@@ -22,6 +25,50 @@ def test_log_says_which_node_changed_what(hive, master, wsl, air):
     assert (commit["node"], commit["files"]) == ("air", {"skills/air": "added"})
     listing = master.run("log", "--node", "wsl").out
     assert "skills/wsl" in listing and "skills/air" not in listing
+
+
+def test_log_folds_each_node_s_syncs_and_tells_what_they_carried(hive, master, wsl, air):
+    wsl.write("skills/old", "x")
+    talk(wsl, "pump", user("Why is the pump slow?"))
+    close_here(wsl, "pump", "Cleaned the filter")
+    wsl.delete("skills/old")
+    for turn in range(3):
+        for node, session in ((wsl, "fan"), (air, "trip")):
+            talk(node, session, user(f"About the {session}, part {turn}"))
+            node.write(f"projects/{session}", str(turn))
+            node.sync()
+    hive.converge()
+
+    entries = re.split(r"(?m)^\d{4}-\d\d-\d\d \d\d:\d\d  ", run(master, "log", "-n", "3").out)[1:]
+    on_air, on_wsl, closed = sorted(entries, key=lambda entry: ("session:" in entry, entry))
+
+    assert re.match(r"air  \w{12}  3 syncs since ", on_air) and re.match(
+        r"wsl  \w{12}  3 syncs since ", on_wsl
+    )
+    assert on_wsl.splitlines()[1:] == [
+        "    talked  fan in /root: About the fan, part 0",
+        "    deleted skills/old",
+        "    added   projects/fan",
+    ]
+    assert closed.splitlines()[0].endswith("session: Cleaned the filter")
+    assert len(re.findall(r"1 sync\n", run(master, "log", "projects/fan").out)) == 3
+    commits = run(master, "log", "--json", "--node", "air", "-n", "3").json["commits"]
+    assert [each["subject"] for each in commits] == ["sync: 2 files from air"] * 3
+    assert all(path_of("trip") in each["files"] for each in commits)
+
+
+def test_log_keeps_days_apart_and_names_a_deleted_transcript_by_its_path(wsl, monkeypatch):
+    talk(wsl, "gone", user("Hello"))
+    for turn, day in enumerate(("2040-01-01", "2040-01-01", "2040-01-02")):
+        if turn == 2:
+            wsl.delete(path_of("gone"))
+        commit_at(wsl, day, "skills/x", str(turn), monkeypatch, f"sync: 1 file from {wsl.name}")
+
+    text = run(wsl, "log", "-n", "2").out
+
+    assert re.findall(r"(?m)^(\S+) .*  (\d) sync", text) == [("2040-01-02", "1"), ("2040-01-01", "2")]
+    assert f"deleted {path_of('gone')}" in text
+    assert run(wsl, "log", "-n", "9" * 20).out.startswith(text)
 
 
 def test_a_deleted_skill_comes_back_everywhere_and_that_can_be_undone(hive, master, wsl, air):

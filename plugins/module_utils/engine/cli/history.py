@@ -1,45 +1,64 @@
 """The commands for earlier and rival versions of a file: log, restore and resolve."""
 
+import re
 import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..errors import UsageError
-from ..ops.history import LogEntry, log, restore
+from ..ops.history import restore
+from ..ops.log import DELETED, Event, events, log
 from ..ops.resolve import Clash, Side, clashes, resolve
 from ..search.filters import unknown_node
 from ..store import files
+from ..store.dates import local
 from ..store.hive import Hive
 from .reply import Reply
 from .sync import after_sync
 
 FILES_SHOWN = 8
 FACTS_SHOWN = 50
+_TIME_OF_A_CLOSE = r" \(\d{4}-\d\d-\d\d \d\d:\d\d\)$"  # in UTC, and the row has the local time already
 
 
 def log_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("path", nargs="?", metavar="PATH", help="only this file or folder")
     parser.add_argument("--node", help="only what this node changed")
-    parser.add_argument("-n", "--limit", type=int, default=20, help="how many commits (default: 20)")
+    parser.add_argument("-n", "--limit", type=int, default=20, help="how many entries (default: 20)")
+    parser.epilog = (
+        "A node's syncs in a row are one entry for each day. With PATH or --json, each commit is one."
+    )
 
 
 def run_log(options: Namespace) -> Reply:
     if options.limit < 1:
         raise UsageError("--limit must be 1 or more.")
     hive = Hive(options.dir)
-    commits = log(hive, hive.path_of(options.path) if options.path else ".", options.limit, options.node)
-    problem = "" if commits else unknown_node(hive, options.node)
+    path = hive.path_of(options.path) if options.path else None
+    commits = log(hive, path, options.limit, options.node) if options.json else []
+    happened = [] if options.json else events(hive, path, options.limit, options.node)
+    text = "\n".join(map(_event_text, happened)) or "No change matches."
     return Reply(
-        {"commits": commits}, "\n".join(map(_commit_text, commits)) or "No change matches.", problem=problem
+        {"commits": commits}, text, problem="" if commits or happened else unknown_node(hive, options.node)
     )
 
 
-def _commit_text(commit: LogEntry) -> str:
-    files = _some([f"{verb:7} {path}" for path, verb in commit.files.items()], FILES_SHOWN)
-    facts = _some([f"retracted {line}" for line in commit.retracted], FACTS_SHOWN)
+def _event_text(event: Event) -> str:
+    entry = event.entry
+    heading = f"{local(entry.time)}  {entry.node}  {entry.id[:12]}  {_subject(event)}"
+    talks = [f"talked  {each.session} in {each.cwd or '-'}: {each.title}" for each in event.sessions]
+    deletions_first = sorted(entry.files.items(), key=lambda item: item[1] != DELETED)
+    changes = [f"{verb:7} {path}" for path, verb in deletions_first]
+    facts = [f"retracted {line}" for line in entry.retracted]
     return "\n    ".join(
-        [f"{commit.time}  {commit.node}  {commit.id[:12]}  {commit.subject}", *files, *facts]
+        [heading, *_some(talks, FILES_SHOWN), *_some(changes, FILES_SHOWN), *_some(facts, FACTS_SHOWN)]
     )
+
+
+def _subject(event: Event) -> str:
+    if not event.syncs:
+        return re.sub(_TIME_OF_A_CLOSE, "", event.entry.subject)
+    return "1 sync" if event.syncs == 1 else f"{event.syncs} syncs since {local(event.since)}"
 
 
 def _some(lines: list[str], most: int) -> list[str]:

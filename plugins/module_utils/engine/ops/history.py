@@ -1,4 +1,4 @@
-"""Who changed what, and bringing back an earlier version as a new change. A commit's author is a node."""
+"""Bringing back an earlier version as a new change."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,6 @@ from ..markdown import semantic
 from ..memory import tidy
 from ..results import SyncResult
 from ..store import dates, files, history, layout
-from ..store.dates import stamp
 from ..store.hive import Hive
 from ..sync.reconcile import read_version
 from ..sync.report import SyncReport
@@ -19,29 +18,6 @@ RESTORE = "restore:"
 CATCH_UP_SECONDS = 5
 CHANGES_SEARCHED = 100
 RETRACTING = ("session:", "checkpoint:", tidy.SUBJECT)
-
-
-class LogEntry(NamedTuple):
-    """`files` maps each path to added, changed or deleted. `retracted` has the facts that it removed."""
-
-    id: str
-    time: str | None
-    node: str
-    subject: str
-    files: dict[str, str]
-    retracted: tuple[str, ...] = ()
-
-
-def log(hive: Hive, path: str, limit: int, node: str | None = None) -> list[LogEntry]:
-    """Newest first."""
-    by = ("--fixed-strings", f"--author={node} <") if node else ()
-    entries = []
-    for each in history.log(hive.git, f"-{limit}", *by, "HEAD", paths=[path], files=True):
-        verbs = {name: "changed" if new else "deleted" for name, new in each.files.items()}
-        verbs.update(dict.fromkeys(each.added, "added"))
-        facts = retracted(hive, each.id) if layout.SEMANTIC in verbs else ()
-        entries.append(LogEntry(each.id, stamp(each.time), each.node, each.subject, verbs, facts))
-    return entries
 
 
 def retracted(hive: Hive, commit: str) -> tuple[str, ...]:
