@@ -9,6 +9,7 @@ import subprocess
 import time
 
 import pytest
+from pi_hive.doctor.host import OLDEST_PI
 from pi_hive.provision import access
 from pi_hive.provision.changes import Changes
 
@@ -31,8 +32,9 @@ MODELS = {
 
 
 @pytest.fixture
-def node(wsl, tmp_path):
-    """wsl as the playbook leaves a sandbox node."""
+def node(wsl, tmp_path, monkeypatch):
+    """wsl as the playbook leaves a sandbox node, which has no pi."""
+    monkeypatch.setenv("PATH", os.pathsep.join(each for each in os.get_exec_path() if each != str(PI_BIN)))
     wsl.root.chmod(0o700)
     wsl.write("extensions/pi-hive.ts", "export default () => {};\n")
     (tmp_path / "crontab").write_text(CRONTAB)
@@ -73,7 +75,8 @@ def test_a_healthy_node_has_no_findings_and_is_left_as_it_was(node):
 
 def test_the_manual_lists_exactly_the_findings_that_exist():
     sources = "".join(path.read_text() for path in (CHECKOUT / "plugins/module_utils/engine").glob("*/*.py"))
-    listed = re.findall(r"^\| `([a-z-]+)` \|", (CHECKOUT / "docs/doctor.md").read_text(), re.MULTILINE)
+    first_column = re.findall(r"(?m)^\|([^|]*)\|", (CHECKOUT / "docs/doctor.md").read_text())
+    listed = re.findall(r"`([a-z-]+)`", "".join(first_column))
 
     assert set(re.findall(r'Notice\(\s*"([a-z-]+)"(?![^\n]*HARMLESS)', sources)) - {"stale"} <= set(listed)
     assert [kind for kind in listed if f'"{kind}"' not in sources] == []
@@ -247,6 +250,31 @@ def test_a_key_that_only_the_user_s_shell_has_is_no_use_to_the_checkpoint(node):
 
     node.git("config", "hive.checkpointModel", "other/model")
     assert "other/model" in only(doctor(node), "pi-credentials")
+
+
+@pytest.mark.parametrize("version", ["0.85.1", "0.9.0"])
+def test_a_pi_that_is_too_old_is_named_with_the_version_that_is_needed(node, tmp_path, version):
+    finding = only(doctor(node, PATH=with_program(tmp_path, "pi", f"{version}\n")), "pi-version")
+
+    assert f"{tmp_path}/pi is pi {version}, and the hive needs 0.87.0 or later" in finding
+
+
+def test_doctor_and_the_extension_need_the_same_pi():
+    extension = (CHECKOUT / "roles/node/files/extension/index.ts").read_text()
+
+    assert f'OLDEST_PI = "{".".join(map(str, OLDEST_PI))}"' in extension
+
+
+def test_an_old_pi_is_named_even_if_only_cron_or_only_the_shell_runs_it(node, tmp_path):
+    paths = {}
+    for version in ("0.86.9", "0.87.0"):
+        (tmp_path / version).mkdir()
+        paths[version] = with_program(tmp_path / version, "pi", version)
+    node.git("config", "hive.pi", str(tmp_path / "0.87.0/pi"))
+    assert doctor(node, PATH=paths["0.87.0"]) == {}
+    assert "is pi 0.86.9" in only(doctor(node, PATH=paths["0.86.9"]), "pi-version")
+    node.git("config", "hive.pi", str(tmp_path / "0.86.9/pi"))
+    assert "is pi 0.86.9" in only(doctor(node, PATH=paths["0.87.0"]), "pi-version")
 
 
 def test_a_held_file_is_named(node):

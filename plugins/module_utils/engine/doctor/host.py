@@ -20,6 +20,7 @@ CLOCK_SLACK = 300
 RECENT_COMMITS = 200
 MIN_FREE_MB = 200
 PI_TIMEOUT = 30
+OLDEST_PI = (0, 87, 0)  # the first that can run the extension
 
 
 def cron(hive: Hive) -> Iterator[Notice]:
@@ -58,6 +59,20 @@ def disk(hive: Hive) -> Iterator[Notice]:
         if (free := shutil.disk_usage(path).free // 2**20) < MIN_FREE_MB:
             remedy = "Free some space. `pi-hive upkeep` repacks the repo."
             yield Notice("disk", f"The disk that holds {path} has {free} MB free.", remedy)
+
+
+def pi_version(hive: Hive) -> Iterator[Notice]:
+    """The shell may find another pi than the one that site.yml found for cron."""
+    programs = {os.path.realpath(path): path for path in (headless.find(hive), shutil.which("pi")) if path}
+    for program in programs.values():
+        env = {**headless.environment(hive), "PI_OFFLINE": "1"}
+        done = headless.execute(hive, (program, "--version"), env, PI_TIMEOUT)
+        found = re.search(r"(?m)^(\d+)\.(\d+)\.(\d+)\S*$", f"{done.stdout}\n{done.stderr}")
+        if found and tuple(map(int, found.groups())) < OLDEST_PI:
+            needed = ".".join(map(str, OLDEST_PI))
+            problem = f"{program} is pi {found[0]}, and the hive needs {needed} or later."
+            remedy = "Run `pi update`. If site.yml installed this pi, raise hive_pi_version and rerun it."
+            yield Notice("pi-version", problem, remedy)
 
 
 def pi(hive: Hive) -> Iterator[Notice]:

@@ -9,6 +9,7 @@ from ..errors import HiveError
 from ..provision.repository import BARE_SETTINGS
 from ..sessions import transcripts
 from ..store import git_messages, history, layout
+from ..store.dates import local
 from ..store.hive import Config, Hive
 from ..store.notices import RERUN, Notice
 from ..sync import tailscale
@@ -25,9 +26,10 @@ def tailnet(hive: Hive) -> Iterator[Notice]:
         problem, _, remedy = state.trouble.partition(". ")
         yield Notice("tailscale", f"{problem}.", remedy)
     elif state and state.key_expiry and state.key_expiry < time.time() + EXPIRY_WARNING_DAYS * DAY:
-        day = time.strftime("%Y-%m-%d", time.gmtime(state.key_expiry))
         remedy = "Disable its expiry in the admin console, or run `sudo tailscale up --force-reauth`."
-        yield Notice("tailscale-expiry", f"This machine's Tailscale key expires on {day}.", remedy)
+        yield Notice(
+            "tailscale-expiry", f"This machine's Tailscale key expires on {local(state.key_expiry)}.", remedy
+        )
 
 
 def keys(hive: Hive) -> Iterator[Notice]:

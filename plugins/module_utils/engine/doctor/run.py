@@ -29,6 +29,7 @@ CHECKS: tuple[Callable[[Hive], Iterable[Notice]], ...] = (
     network.remote_guards,
     host.cron,
     host.clock,
+    host.pi_version,
     host.pi,
     stored_notices,
 )
