@@ -1,11 +1,13 @@
 """What a person sees first: the bare command, the help, and times."""
 
+import json
 import os
 import re
 import time
 
 import pytest
 from pi_hive.cli.main import COMMANDS, EVERYDAY, FOR_PROGRAMS
+from pi_hive.sessions import private
 from pi_hive.store import dates
 
 from tests.memory.sessions import run, talk, user
@@ -40,6 +42,15 @@ def test_the_bare_command_changes_nothing_and_works_behind_or_offline(wsl, air):
     wsl.go_offline()
     screen = run(wsl).out
     assert screen.startswith("wsl: offline") and "Not fetched yet" in screen
+
+
+def test_private_sessions_are_not_shown_and_take_no_place_from_the_others(wsl):
+    talk(wsl, "open", user("Plan the trip"))
+    marker = json.dumps({"type": "custom", "customType": private.MARKER}) + "\n"
+    for number in range(3):
+        talk(wsl, f"own{number}", marker, user("My medical notes", "2026-04-01T10:00:00.000Z"))
+    screen = run(wsl).out
+    assert "Plan the trip" in screen and "medical" not in screen + run(wsl, "--json").out
 
 
 def test_help_puts_everyday_commands_first_and_leaves_out_those_for_programs(wsl):

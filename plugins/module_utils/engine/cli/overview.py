@@ -30,6 +30,6 @@ def _state_text(found: Overview) -> str:
 
 
 def _node_text(node: str, sessions: list[Session]) -> str:
-    """The rows are shaped like those of `sessions`, which forget knows where a transcript quotes them."""
+    """A title is indented under its id, which is how forget finds it in a transcript that quotes this."""
     rows = (f"{local(each.date)} | {each.session} | {each.cwd or '-'}\n    {each.title}" for each in sessions)
     return "\n".join([f"Last on {node}:", *rows]) if sessions else f"No session on {node} yet."
