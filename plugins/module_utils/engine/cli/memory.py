@@ -9,11 +9,13 @@ from ..errors import EXIT_FAILED, FAILED, UsageError
 from ..markdown import working_memory
 from ..memory import close_input, shown, tidy
 from ..memory.load import DIARIES, EPISODES, TIMEOUT, load
+from ..sessions import private
 from ..store import layout
 from ..store.hive import Hive
 from .reply import Reply
 from .sync import after_sync
 
+CONSENT = "PI_HIVE_SHARING"
 TITLES = {
     "agents": layout.AGENTS,
     "here": "this node",
@@ -96,6 +98,7 @@ def run_close(options: Namespace) -> Reply:
     from ..memory.close import close
 
     words, hive, caller = _words(options), Hive(options.dir), calling_session()
+    _require_consent(hive, caller)
     # A pi that never loaded memory has no note, and has seen none of it.
     inside_pi = caller and (os.environ.get("PI_CODING_AGENT") or shown.read(hive, caller).time)
     result = close(hive, words, caller if inside_pi else "")
@@ -104,6 +107,17 @@ def run_close(options: Namespace) -> Reply:
     )
     lines = retractions(result.retracted, result.missing)
     return after_sync(result, result.sync, f"Closed session {result.session}: {done}.", *lines)
+
+
+def _require_consent(hive: Hive, caller: str) -> None:
+    """Only the user can let a private session write to memory. The extension asks, and then sets CONSENT."""
+    transcript = os.environ.get("PI_SESSION_FILE")
+    folder = current_folder() if caller else ""  # outside pi, the words are the user's own
+    if private.is_private(hive, folder, transcript) and not (caller and os.environ.get(CONSENT) == caller):
+        raise UsageError(
+            "this session is private and memory is shared, so nothing was written. "
+            "To share a summary of it, the user types /remember in pi's terminal interface and agrees."
+        )
 
 
 def retractions(retracted: Iterable[str], missing: Iterable[str]) -> list[str]:
@@ -156,8 +170,8 @@ def run_checkpoint(options: Namespace) -> Reply:
     result = checkpoint(Hive(options.dir), options.timeout)
     if result.outcome == FAILED:
         problem = (
-            f"checkpoint failed: {result.detail.rstrip('.')}. Memory is untouched, and the next run covers "
-            "the same activity. If it fails again, run `pi-hive doctor`."
+            f"checkpoint failed: {result.detail.rstrip('.')}. The next run covers what did not "
+            "reach memory. If it fails again, run `pi-hive doctor`."
         )
         reply = after_sync(result, result.sync)
         return reply._replace(exit_code=EXIT_FAILED, problem=f"{problem}\n{reply.problem}".strip())
@@ -180,6 +194,7 @@ def run_tidy(options: Namespace) -> Reply:
     if not after.strip():
         raise UsageError(f"{options.after} is empty and would wipe semantic memory. Give the tidied text.")
     if options.apply:
+        _require_consent(hive, calling_session())
         synced = tidy.apply(hive, before, after, options.apply, _transcript())
         return after_sync({"sync": synced}, synced, f"Tidied. `pi-hive restore {layout.SEMANTIC}` undoes it.")
     proposal = tidy.propose(hive, before, after)

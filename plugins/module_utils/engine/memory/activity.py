@@ -1,24 +1,35 @@
-"""What this node's own sessions added since its last checkpoint, according to history.
+"""What a checkpoint has to distil: what this node's sessions added since the last, and abandoned sessions.
 
 Reading commits, not files, tells pulled entries from local ones, and gives text with its secrets masked.
 """
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from itertools import dropwhile
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
+from itertools import dropwhile, filterfalse
+from typing import Any, NamedTuple
 
 from ..sessions import catalogue, commits, messages, transcripts
 from ..sessions.commits import SessionCommit
 from ..sessions.messages import Passage
-from ..store import history, layout, notes
+from ..sessions.private import Private
+from ..store import dates, history, layout, notes
 from ..store.hive import Hive
 
 REACH_SECONDS = 24 * 3600
 MOVE_COMMITS = 50  # a sync may come between the deletion and the addition that make up a move
 
 _Entry = dict[str, Any]
+
+
+class Abandoned(NamedTuple):
+    """`ended` is the time of its last entry, and `passages` are those that no close covers."""
+
+    session: str
+    path: str
+    blob: str | None
+    ended: str
+    passages: list[Passage]
 
 
 def since_checkpoint(hive: Hive, tip: str) -> dict[str, list[Passage]]:
@@ -31,8 +42,9 @@ def since_checkpoint(hive: Hive, tip: str) -> dict[str, list[Passage]]:
         paths[transcripts.name(path)].append(path)
     added: dict[str, list[_Entry]] = defaultdict(list)
     names = {}
+    kept = Private(hive)
     for commit in own:
-        for path in commit.transcripts:
+        for path in filterfalse(kept.began_in_folder, commit.transcripts):  # it may be private since
             session, entries = _added(hive, commit.id, path, paths)
             added[session] += entries
             names[session] = transcripts.name(path)
@@ -51,6 +63,35 @@ def since_checkpoint(hive: Hive, tip: str) -> dict[str, list[Passage]]:
         if any(each.role in (messages.USER, messages.ASSISTANT) for each in passages):
             found[session] = [each for each in passages if not each.echo]
     return found
+
+
+def abandoned(hive: Hive, quiet_minutes: int) -> Iterator[Abandoned]:
+    """Any node's recent sessions that went quiet with no close, oldest first."""
+    tip, sessions = hive.git.text("rev-parse", history.MAIN), catalogue.Catalogue(hive)
+    recent = commits.read(hive, f"--since={commits.DAYS}.days", tip)
+    written = {path for each in recent if not each.imported for path in each.transcripts}
+    closes = {name: each.distilled or each.id for each in recent for name in each.closed}
+    quiet_since = dates.minute(max(0, time.time() - 60 * quiet_minutes))
+    for ended, path in reversed(
+        catalogue.by_last_activity(hive, filterfalse(transcripts.is_sub_agent, written))
+    ):
+        if (quiet_minutes and ended >= quiet_since) or not catalogue.is_session(hive, path):
+            continue
+        header = catalogue.header(hive, path)
+        if not dates.parse(ended) or not (first := sessions.since_close(path, header)):
+            continue
+        entries = list(map(transcripts.read, _content(hive, tip, [path]).split(b"\n")))
+        if header.session in closes:  # the catalogue keeps only the closes of the last hundred sessions
+            entries = _after_close(hive, entries, closes[header.session], tip, [path])
+        passages = [each for each in messages.passages(entries) if each.time >= first.time and not each.echo]
+        if any(each.entry == first.entry for each in passages):  # of one minute, part may be covered
+            passages = passages[[each.entry for each in passages].index(first.entry) :]
+        if any(each.role == messages.USER and not commits.asks_to_close(each) for each in passages):
+            yield Abandoned(header.session, path, hive.git.resolve(f"{tip}:{path}"), ended, passages)
+
+
+def is_unchanged(hive: Hive, session: Abandoned) -> bool:
+    return hive.git.resolve(f"{history.MAIN}:{session.path}") == session.blob
 
 
 def _own_commits(hive: Hive, tip: str) -> list[SessionCommit]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from ..errors import FAILED, HiveError, UsageError
@@ -28,6 +29,7 @@ QUIET = Request(quiet=True)
 MAX_ACTIVITY = 60_000
 MAX_MEMORY = 30_000
 MAX_SESSIONS = 20
+MAX_FAILURES = 3  # of abandoned sessions in one run; more means that the model is down
 MAX_SAID = 4_000
 MAX_TOOL = 400
 MAX_RETRACTED = 10  # more is a tidy, which only the user asks for
@@ -51,6 +53,9 @@ Reply with one JSON object and nothing else. Its five values are strings:
   heading or label if it has one. Put the correction in "semantic". Do not tidy.
   Usually there are none: then "".
 """
+_OLD_NEWS = """\
+This session was left some time ago, and memory may be newer than it. Give "" for "working" and "retract".
+Add no fact that memory contradicts. Say in the diary what was left open."""
 
 
 class Checkpoint(NamedTuple):
@@ -68,14 +73,17 @@ def checkpoint(hive: Hive, timeout: float = MODEL_SECONDS) -> Checkpoint:
     with locks.job_lock(hive, "checkpoint", 0):
         try:
             result, through = _run(hive, timeout)
+            if through and hive.config.is_on("hive.checkpointAbandoned"):
+                result = _with_abandoned(hive, timeout, result)
         except (HiveError, OSError) as error:
             notes.CHECKPOINT.record(hive, FAILED, str(error), good=False)
             raise
         progress = {"through": through} if through else {}
-        notes.CHECKPOINT.record(hive, result.outcome, result.detail, good=bool(through), **progress)
-        if fleet.outdated_records(
-            hive, health.published(hive)
-        ):  # the others hear of a failure, or of its end
+        notes.CHECKPOINT.record(
+            hive, result.outcome, result.detail, good=result.outcome != FAILED, **progress
+        )
+        # The others hear of a failure, or of its end.
+        if fleet.outdated_records(hive, health.published(hive)):
             sync(hive, QUIET)
         return result
 
@@ -98,13 +106,41 @@ def _run(hive: Hive, timeout: float) -> tuple[Checkpoint, str]:
     return Checkpoint(OK, words.summary, tuple(found), closed.sync, closed.retracted, closed.missing), tip
 
 
-def prompt(activity: Mapping[str, Sequence[Passage]], facts: str, working: str) -> str:
-    """The busiest sessions share the room. What a short one leaves goes to the longer ones."""
+def _with_abandoned(hive: Hive, timeout: float, result: Checkpoint) -> Checkpoint:
+    """Each gets a call and an episodic line of its own. One that the model fails on keeps back no other."""
+    minutes = hive.config.get("hive.abandonedMinutes") or "120"
+    if not minutes.isdecimal():
+        raise HiveError(f"hive.abandonedMinutes in .git/config is {minutes!r}. Set it to 0 or more.")
+    failures = []
+    for each in islice(activity.abandoned(hive, int(minutes)), MAX_SESSIONS):
+        found, facts = {each.session: each.passages}, files.text(hive.root, layout.SEMANTIC)
+        try:
+            reply = headless.ask(hive, prompt(found, facts, None), timeout)
+            words = words_in(reply, found, facts, old_news=True)
+        except HiveError as error:
+            failures.append(str(error))
+            if len(failures) == MAX_FAILURES:
+                break
+        else:
+            if activity.is_unchanged(hive, each):  # or the close would cover turns that nobody read
+                closed = close(hive, words, distillation=Distillation("", [each.session], (), each.ended))
+                sessions = (*result.sessions, each.session)
+                result = result._replace(
+                    outcome=OK, detail=words.summary, sessions=sessions, sync=closed.sync
+                )
+    return result._replace(outcome=FAILED, detail=failures[-1]) if failures else result
+
+
+def prompt(activity: Mapping[str, Sequence[Passage]], facts: str, working: str | None) -> str:
+    """With no `working`, the activity is old news.
+
+    The busiest sessions share the room. What a short one leaves goes to the longer ones.
+    """
     texts = {session: "\n".join(map(_line, passages)) for session, passages in activity.items()}
     chosen = sorted(texts, key=lambda session: len(texts[session]))[-MAX_SESSIONS:]
     parts = [_TASK, _tagged("semantic-memory", _relevant(facts, "\n".join(texts.values())))]
     # Whole, because the reply replaces it.
-    parts.append(_tagged("working-memory", working))
+    parts.append(_OLD_NEWS if working is None else _tagged("working-memory", working))
     room = MAX_ACTIVITY
     for done, session in enumerate(chosen):
         text = _clip(texts[session], room // (len(chosen) - done))
@@ -113,9 +149,11 @@ def prompt(activity: Mapping[str, Sequence[Passage]], facts: str, working: str) 
     return "\n\n".join(parts)
 
 
-def words_in(reply: str, activity: Mapping[str, Sequence[Passage]], facts: str) -> Words:
+def words_in(
+    reply: str, activity: Mapping[str, Sequence[Passage]], facts: str, *, old_news: bool = False
+) -> Words:
     """The episodic line points to the busiest session, and the diary names the others."""
-    fields = _object(reply)
+    fields = _object(reply, unwanted=("working", "retract") if old_news else ())
     busiest, *others = sorted(
         activity, key=lambda session: -sum(len(each.text) for each in activity[session])
     )
@@ -159,7 +197,7 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.casefold()))
 
 
-def _object(reply: str) -> dict[str, str]:
+def _object(reply: str, unwanted: Sequence[str]) -> dict[str, str]:
     """Models like to wrap JSON in a code fence or a sentence, so only the outer braces count."""
     if not reply.strip():
         raise HiveError("the model's reply is empty")
@@ -168,8 +206,11 @@ def _object(reply: str) -> dict[str, str]:
     except (ValueError, RecursionError):
         raise HiveError(f"the model's reply is not the JSON asked for: {reply[:100]!r}") from None
     value.update({name: value.get(name) or "" for name in _OPTIONAL})
+    value.update(dict.fromkeys(unwanted, ""))
     for name in ("summary", *_TEXTS):
-        if not isinstance(value.get(name), str) or not (value[name].strip() or name in _OPTIONAL):
+        if not isinstance(value.get(name), str) or not (
+            value[name].strip() or name in (*_OPTIONAL, *unwanted)
+        ):
             raise HiveError(f"the model's reply has no text for {name!r}")
     return dict(value)
 

@@ -33,16 +33,21 @@ class Closed(NamedTuple):
 
 
 class Distillation(NamedTuple):
-    """A checkpoint read these sessions up to the commit `through`, and saw these texts of working memory."""
+    """A checkpoint read these sessions up to the commit `through`, and saw these texts of working memory.
+
+    For an abandoned session, `ended` is its last activity, and dates its lines. It is then closed like any
+    other, so `through` is empty.
+    """
 
     through: str
     sessions: Sequence[str]
     seen: Sequence[str]
+    ended: str = ""
 
 
 def close(hive: Hive, words: Words, caller: str = "", distillation: Distillation | None = None) -> Closed:
     """`caller` is the pi session that runs the close. With none, all of working memory is replaced."""
-    now = dates.minute(time.time())
+    now = distillation.ended if distillation and distillation.ended else dates.minute(time.time())
     words = _masked(hive, words, now)
     if _CUT_UUID.fullmatch(words.session) and (path := catalogue.transcript(hive, words.session)):
         words = words._replace(session=catalogue.header(hive, path).session)
@@ -82,7 +87,7 @@ class _Checklist:
         kind, marks = "session", commits.trailers(commits.CLOSED, [self.words.session])
         if self.distillation:
             kind, marks = "checkpoint", commits.trailers(commits.CLOSED, self.distillation.sessions)
-            marks += commits.trailers(commits.DISTILLED, [self.distillation.through])
+            marks += commits.trailers(commits.DISTILLED, filter(None, [self.distillation.through]))
         return "\n".join((f"{kind}: {self.words.summary} ({self.now})", "", *marks))
 
     def write(self, rewrite: Rewrite) -> None:

@@ -58,7 +58,7 @@ class Folders:
     def sessions_of(self, folder: str) -> list[str]:
         """The transcripts in each of pi's directories that stands for this folder or its project."""
         wanted, found = self._repo(folder).id, []
-        for name, paths in self._directories():
+        for name, paths in self.directories():
             same_path = folder in next(filter(None, map(self.of, paths)), [])
             projects = (self._record(path).project for path in paths[:_SPEAKERS])
             if name == pi_name(folder) or same_path or (wanted and wanted in projects):
@@ -93,7 +93,7 @@ class Folders:
             ids.add(self._repo(os.path.expanduser(name)).id)
         return [path for path, remote in projects.items() if path in by_folder or (remote and remote in ids)]
 
-    def _directories(self) -> Iterator[tuple[str, list[str]]]:
+    def directories(self) -> Iterator[tuple[str, list[str]]]:
         """Each of pi's directories, with its transcripts from the last begun to the first."""
         top = os.path.join(self._hive.root, layout.SESSIONS)
         for name in _listing(top):
@@ -105,7 +105,7 @@ class Folders:
     def _places_of(self, wanted: str, here: str) -> Iterator[str]:
         """Where this node may have the project: here, or where any session of it began."""
         yield here
-        for _, paths in self._directories():
+        for _, paths in self.directories():
             for path in paths[:_SPEAKERS]:
                 if self._record(path).project == wanted:
                     yield from self.of(path)

@@ -7,7 +7,7 @@ The extension lists a session as it starts, and sync lists any that is missing.
 import os
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 
 from ..store import files, layout
 from ..store.hive import Hive
@@ -28,6 +28,12 @@ def is_private(hive: Hive, folder: str, transcript_path: str | None) -> bool:
         return False
     path = os.path.relpath(os.path.realpath(os.path.join(hive.root, transcript_path)), hive.root)
     return kept.has(path, whole=True)
+
+
+def listed_files(hive: Hive) -> list[str]:
+    """What `git status` passes over for being private."""
+    kept = Private(hive)
+    return [path for path, _ in files.walk(hive.root, layout.SESSIONS) if kept.lists(path)]
 
 
 class Private:
@@ -55,15 +61,30 @@ class Private:
     def began_in_folder(self, path: str) -> bool:
         if not self.folders:
             return False
-        hive = self._hive
-        return self.has_folder(reading.header(hive, path).cwd) or self.has_folder(
-            reading.record(hive, path).cwd
-        )
+        real, typed = reading.header(self._hive, path).cwd, reading.record(self._hive, path).cwd
+        return self.has_folder(real) or self.has_folder(typed)
 
     def has_content(self, data: bytes) -> bool:
         """For a version of a transcript that is in git."""
         header = transcripts.header(data)
         return bool(header and self.has_folder(header.cwd)) or any(reading.custom_entries_in(data, MARKER))
+
+    def side_files(self, paths: Iterable[str]) -> list[str]:
+        """Extensions keep logs beside the transcripts. Beside a private one, they may quote it."""
+        hive, has_any = self._hive, cache(self._has_any_in)
+
+        def is_nobody_s(path: str) -> bool:
+            owned = any(os.path.exists(f"{hive.root}/{folder}.jsonl") for folder in layout.parents(path))
+            return not owned and not transcripts.is_session(
+                path, lambda: next(reading.lines(hive, path), b"")
+            )
+
+        inside = (path for path in paths if path.count("/") > 1)
+        return [path for path in inside if is_nobody_s(path) and has_any(layout.parents(path)[1])]
+
+    def _has_any_in(self, directory: str) -> bool:
+        found = (path for path, _ in files.walk(self._hive.root, directory) if layout.is_transcript(path))
+        return any(self.lists(path) or self.began_in_folder(path) for path in found)
 
     def lists(self, path: str) -> bool:
         """Sub-agents keep their transcripts in a folder that is named after their parent's."""

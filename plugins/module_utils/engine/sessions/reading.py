@@ -1,4 +1,4 @@
-"""Reading a bounded part of a transcript on disk: its ends, its header, and what the extension noted in it."""
+"""Reading part of a transcript on disk: its ends, its header, and what the extension noted in it."""
 
 import mmap
 import os

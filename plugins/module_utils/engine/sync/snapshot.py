@@ -77,7 +77,7 @@ def _scan(tree: Tree, untrack: Collection[str]) -> Scan:
     around = {folder for path in tree.parked for folder in layout.parents(path)}
     found.changed = {
         path: old
-        for path, old in found.changed.items()
+        for path, old in stay_home.without_private(hive, found.changed, tree.report).items()
         if path not in around and not tree.parked.keys() & {path, *layout.parents(path)}
     }
     found.deleted = {path: old for path, old in found.deleted.items() if _is_gone(tree, path)}
@@ -99,7 +99,7 @@ def _take(tree: Tree, path: str, old: Entry | None, secrets: Secrets) -> Entry |
             tree.report.hold(database, safe_replace.IN_USE)
         return None
     seen = safe_replace.consistent_version(hive.root, path, hive.config.size_limit(path))
-    if not seen:
+    if not seen or stay_home.holds_private(hive, path, seen.data):
         return None
     if reason := layout.refusal(path, seen.mode):
         if stay_home.leads_outside(hive, path, seen) and not layout.is_local(path):

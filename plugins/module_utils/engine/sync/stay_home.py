@@ -1,20 +1,22 @@
-"""What belongs to this node, and must stay so when the tree is updated: ignored files and outside links."""
+"""What belongs to this node, and must stay so: private sessions, ignored files and outside links."""
 
 import errno
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from ..sessions.private import literal_rule
-from ..store import files, history, layout
+from ..store import files, history, layout, notices
 from ..store.files import Version
 from ..store.git import pack, unpack
 from ..store.history import Entry
 from ..store.hive import Hive
 from ..store.notices import some
+from .hooks import Hooks
 from .report import SyncReport
 
+TRAVELLED = "private"
 _EXCLUDE = "info/exclude"
+_WENT_PRIVATE = "it is a private session now, so its new turns stay here"
 
 
 class OwnLinkError(OSError):
@@ -23,6 +25,14 @@ class OwnLinkError(OSError):
 
 class DanglingLinkError(OSError):
     """The link would lead to a place that this node lacks."""
+
+
+class PrivateHooks(Hooks):
+    def after_sync(self, hive: Hive, *, wait: bool) -> None:
+        if hive.config.get_list("hive.private") or notices.stored(hive, [TRAVELLED]):
+            from ..sessions.travelled import name_travelled
+
+            name_travelled(hive, TRAVELLED)
 
 
 @contextmanager
@@ -36,10 +46,12 @@ def keeping_ignored(hive: Hive, changed: Iterable[str], report: SyncReport) -> I
     rows = unpack(hive.git.run("status", *options)) if folders else []
     ignored = [row[3:].rstrip("/") for row in rows if row[0] == "!" and row[3:].startswith(folders)]
     # What syncs at the top of the directory is the hive's choice: see hive_sync_extra.
-    rules = {path: literal_rule(path) for path in ignored if "/" in path and not layout.is_local(path)}
-    if not rules:
+    if not (ignored := [path for path in ignored if "/" in path and not layout.is_local(path)]):
         yield
         return
+    from ..sessions.private import literal_rule
+
+    rules = {path: literal_rule(path) for path in ignored}
     before = os.fsdecode(files.read(hive.git_dir, _EXCLUDE) or b"").splitlines()
     _write_exclude(hive, [*before, *rules.values()])
     yield
@@ -54,6 +66,40 @@ def keeping_ignored(hive: Hive, changed: Iterable[str], report: SyncReport) -> I
     if kept:
         problem = f"The rule that ignored {some(kept, 10)} changed on another node. What was ignored stays"
         report.tell("ignored", f"{problem}; to share it, take it out of .git/{_EXCLUDE}.")
+
+
+def without_private(
+    hive: Hive, changed: Mapping[str, Entry | None], report: SyncReport
+) -> dict[str, Entry | None]:
+    """`changed` has each path's entry in HEAD. Only a session that was shared before is spoken of."""
+    if not (paths := [path for path in changed if _is_of_a_session(path)]):
+        return dict(changed)
+    from ..sessions.private import Private
+
+    kept = Private(hive)
+    kept.add_to_list(path for path in paths if not changed[path] and kept.has(path))
+    kept.add_to_list(kept.side_files(path for path in paths if not changed[path]))
+    private = {path for path in paths if (kept.has(path) if changed[path] else kept.lists(path))}
+    for path in filter(changed.get, private):
+        report.hold(path, _WENT_PRIVATE, harmless=True)
+    return {path: old for path, old in changed.items() if path not in private}
+
+
+def holds_private(hive: Hive, path: str, data: bytes) -> bool:
+    """For the very bytes that would leave. A shared session may become private at any turn."""
+    if not _is_of_a_session(path):
+        return False
+    from ..sessions.private import Private
+
+    kept = Private(hive)
+    if found := kept.has_content(data):
+        kept.add_to_list([path])
+    return found
+
+
+def _is_of_a_session(path: str) -> bool:
+    original = path.split("/", 2)[-1] if path.startswith(f"{layout.CONFLICTS}/") else path
+    return original.startswith(f"{layout.SESSIONS}/")
 
 
 def check_link(hive: Hive, path: str, found: Entry | None, new: Entry | None, *, parked: bool) -> None:
