@@ -180,6 +180,46 @@ def test_a_failing_model_loses_nothing(pi, model, master, air, step, timeout, ca
     assert len(checkpoints(master)) == 1
 
 
+MISBEHAVING = {
+    "never exits": 'setInterval(() => {}, 1000); pi.on("agent_end", () => new Promise(() => {}));',
+    "crashes": 'pi.on("session_start", () => process.exit(3));',
+}
+
+
+@pytest.mark.parametrize("code", MISBEHAVING.values(), ids=MISBEHAVING)
+def test_the_reply_is_used_whatever_an_extension_does_and_no_server_starts(pi, model, master, tmp_path, code):
+    master.write("extensions/unruly.ts", f"export default function (pi) {{ {code} }}")
+    server = {"command": "touch", "args": [str(tmp_path / "started")]}
+    master.write("mcp.json", json.dumps({"mcpServers": {"notes": server}}))
+    talk(master, "s1", user("Plan a trip"))
+    model.will(REPLY)
+
+    assert checkpoint(pi)["outcome"] == "ok"
+
+    assert len(model.requests) == 1 and not (tmp_path / "started").exists()
+
+
+def test_abandoned_sessions_reach_memory_once_if_asked_and_leave_the_focus_alone(pi, model, master, wsl, air):
+    close(air, "s0", "Today's work", working="Ship the shop", semantic="- Flights are fine")
+    talk(wsl, "left", user("Plan a trip"))
+    talk(wsl, "closed", user("Count the stock"))
+    talk(wsl, "live", user("Still typing", f"{datetime.now(timezone.utc):%FT%T}.000Z"))
+    close(wsl, "closed", "Counted")
+    assert checkpoint(pi)["outcome"] == "idle"
+    master.git("config", "hive.checkpointAbandoned", "true")
+    model.will(say(json.dumps({**WORDS, "retract": "- Flights are fine"})))
+
+    assert checkpoint(pi)["sessions"] == ["left"]
+    assert checkpoint(pi)["outcome"] == "idle"
+
+    air.sync()
+    assert len(model.requests) == 1 and "Plan a trip" in model.heard()
+    assert "- 2026-03-02 14:05 | left | Planned the trip" in air.read(EPISODIC)
+    assert "Chose the ferry." in diaries(air) and "- No flights" in air.read(SEMANTIC)
+    assert "Ship the shop" in air.read(WORKING) and "Pack" not in air.read(WORKING)
+    assert "Flights are fine" in air.read(SEMANTIC)
+
+
 def test_load_leads_with_one_line_while_the_checkpoint_keeps_failing(pi, master):
     master.git("config", "hive.pi", "/no/such/pi")
     talk(master, "s1", user("Plan a trip"))

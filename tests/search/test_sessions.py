@@ -1,9 +1,12 @@
 import json
+import os
+import subprocess
 
 from pi_hive.sessions import catalogue
 from pi_hive.store.hive import Hive
 
 from tests.search.stories import ask, begin, entry
+from tests.support.hive import git
 
 
 def listed(node, *options):
@@ -61,3 +64,66 @@ def test_the_sessions_need_no_git_once_their_nodes_are_known(wsl, air, monkeypat
 
     assert [(each.session, each.node) for each in found[1:3]] == [("resumed", "wsl"), ("s39", "wsl")]
     assert list(catalogue.Catalogue(opened).newest(catalogue.paths(opened))) == found
+
+
+SHOP = "forge.example/me/shop"
+
+
+def checkout(folder, remote=SHOP):
+    (folder / "api").mkdir(parents=True)
+    git(folder, "init", "--quiet")
+    git(folder, "remote", "add", "origin", f"https://{remote}.git")
+    return folder
+
+
+def work(node, session, root, day, *, inside="", project=SHOP, program=False):
+    """A session as the extension records it, in a home of the node's own."""
+    cwd = f"{root}/{inside}".rstrip("/")
+    data = {"session": session, "home": str(node.root.parent), "cwd": cwd, "root": str(root)}
+    record = {
+        "type": "custom",
+        "customType": "pi-hive",
+        "data": {**data, "project": project, "program": program},
+    }
+    begin(node, session, json.dumps(record) + "\n", "hello", time=f"2026-03-{day:02}T10:00", cwd=cwd)
+    node.sync()
+
+
+def continued(node, folder, *words):
+    command = node.command("continue", "--dry-run", "--json", *words)
+    env = {"PATH": os.environ["PATH"], "HOME": str(node.root.parent)}
+    found = json.loads(subprocess.run(command, cwd=folder, env=env, capture_output=True).stdout)
+    return found.get("session"), found.get("folder")
+
+
+def test_continue_follows_the_project_but_prefers_this_very_folder_on_one_node(wsl, air):
+    store, fix = (checkout(air.root.parent / name) for name in ("src/store", "src/fix"))
+    work(air, "own", store, 1)
+    assert continued(air, fix) == ("own", str(fix))
+    work(air, "worktree", fix, 5)
+    assert continued(air, store)[0] == "own"
+
+    work(wsl, "moved", wsl.root.parent / "code/shop", 2)
+    work(wsl, "inner", wsl.root.parent / "code/shop", 3, inside="api")
+    work(wsl, "twin", wsl.root.parent / "src/fix", 4)
+    work(wsl, "namesake", wsl.root.parent / "src/store", 6, project="forge.example/you/store")
+
+    assert [continued(air, folder)[0] for folder in (store, store / "api", fix)] == [
+        "moved",
+        "inner",
+        "worktree",
+    ]
+    assert continued(air, store, "inner") == ("inner", str(store / "api"))
+    assert continued(air, "/", "moved")[1] in (str(store), str(fix))
+    assert set(listed(air, "--project", "shop")) == {"own", "worktree", "moved", "inner", "twin"}
+    assert listed(air, "--project", str(fix)) == listed(air, "--project", "shop")
+    assert listed(air, "--project", "api") == ["inner"]
+
+
+def test_a_program_s_session_on_the_master_is_opened_elsewhere_only_by_its_id(master, wsl, air):
+    work(wsl, "printed", wsl.root.parent, 1, project="", program=True)
+    work(master, "bridge", master.root.parent, 2, project="", program=True)
+
+    assert continued(air, air.root.parent)[0] == "printed"
+    assert continued(air, air.root.parent, "bridge")[0] == "bridge"
+    assert continued(master, master.root.parent)[0] == "bridge"

@@ -49,6 +49,7 @@ class Briefing(NamedTuple):
     """`outcome` is the last sync's, and began at `since`. With `attention`, a notice needs the user.
 
     `project` and `root` are the remote and the top of the repo that the folder is in; empty outside one.
+    `private` says that the folder is in hive_private.
     """
 
     outcome: str
@@ -106,7 +107,7 @@ def load(
         closed=closes,
         project=repo.id,
         root=repo.root,
-        private=private.is_private(hive, folder, None),
+        private=private.Private(hive).has_folder(folder),
         node=hive.config.node,
     )
 

@@ -5,6 +5,7 @@ import { askerOf, type Conversation } from "./conversation.ts";
 import { tell } from "./display.ts";
 import type { sdk } from "./imports.ts";
 import { readLocal, WAIT } from "./link.ts";
+import { mayShare } from "./private.ts";
 
 const CLOSE_WITHOUT_SKILL = `Read \`pi-hive close --help\`, then run \`pi-hive close\` with a summary, \
 a diary entry and the whole new working memory.`;
@@ -24,6 +25,7 @@ export function registerRemember(pi: sdk.ExtensionAPI, conversation: Conversatio
       ].join(" ");
       const hasSkill = pi.getCommands().some((command) => command.name === "skill:remember");
       await ctx.waitForIdle();
+      if (!(await mayShare(ctx))) return;
       // A close made on another node must be here first, or it would be taken for this one.
       const before = (await conversation.link.refresh(askerOf(ctx))).briefing?.closed;
       // Sending returns before the run starts, and print mode exits as soon as this handler ends.

@@ -1,0 +1,103 @@
+"""Where private sessions meet the other features."""
+
+import json
+import shutil
+
+from pi_hive.memory import activity
+
+from tests.memory.sessions import hive_of, path_of, run, talk, user
+from tests.search.stories import begin
+from tests.support.forgetting import forget_session, forget_text, traces_anywhere
+
+MARKER = json.dumps({"type": "custom", "customType": "pi-hive-private", "id": "m", "data": {}}) + "\n"
+
+
+def make_private(node, *folders):
+    node.git("config", "hive.private", json.dumps(folders))
+
+
+def test_a_folder_keeps_its_sessions_and_their_side_files_home_and_no_neighbour_s(hive, wsl, tmp_path):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    make_private(wsl, "/srv/clients/", str(tmp_path / "link"))
+    path = begin(wsl, "s1", "quokka", cwd="/srv/clients/a [b]*")
+    wsl.write(path.removesuffix(".jsonl") + "/run-0/output.md", "quokka")
+    wsl.write(path.rpartition("/")[0] + "/artifacts/input.md", "quokka")
+    begin(wsl, "s2", "quokka", cwd=str(tmp_path / "real"))
+    begin(wsl, "s3", "wombat", cwd="/srv/clients-old")
+    talk(wsl, "s4", user(f"numbat, and how does {MARKER} work?"))
+
+    assert "quokka" not in run(wsl, "sessions").out + run(wsl, "recall", "quokka").out
+    result = wsl.sync()
+
+    assert not result.held and not result.warnings and wsl.clean
+    pushed = hive.everything_pushed()
+    assert b"quokka" not in pushed and b"wombat" in pushed and b"numbat" in pushed
+
+
+def test_a_commit_by_hand_or_from_before_the_folder_was_private_does_not_leave(hive, wsl):
+    wsl.go_offline()
+    begin(wsl, "s1", "quokka", cwd="/srv/clients")
+    wsl.sync("offline")
+    wsl.go_online()
+    make_private(wsl, "/srv/clients")
+    wsl.sync()
+    talk(wsl, "s2", MARKER, user("quokka"))
+    wsl.write("projects/plan.md", "wombat")
+    wsl.git("add", "--force", "sessions", "projects")
+    wsl.git("commit", "-m", "by hand")
+
+    assert "private session" in " ".join(wsl.sync().warnings)
+
+    assert b"quokka" not in hive.everything_pushed() and b"wombat" in hive.everything_pushed()
+    assert "quokka" in wsl.read(path_of("s2"))
+
+
+def test_a_late_marker_holds_through_a_merge_and_the_loss_of_git_s_files(hive, wsl, air):
+    talk(wsl, "s1", user("shared " * 20_000))
+    hive.converge()
+    talk(wsl, "s1", MARKER, user("quokka"))
+    talk(air, "s1", user("wombat"))
+    air.sync()
+    wsl.sync()
+    shutil.rmtree(wsl.root / ".git/info")
+    shutil.rmtree(wsl.root / ".git/pi-hive")
+    hive.converge()
+
+    assert b"quokka" not in hive.everything_pushed()
+    assert "quokka" in wsl.read(path_of("s1")) and "wombat" in wsl.read(path_of("s1"))
+    assert not run(wsl, "recall", "quokka", "--json").json["hits"]
+    assert "quokka" in run(wsl, "show", "s1").out
+    run(wsl, "show", "s1", code=1, env={"PI_SESSION_ID": "another"})
+
+
+def test_a_session_that_had_travelled_is_named_until_it_is_forgotten(hive, master, wsl):
+    path = begin(wsl, "travelled", "quokka", cwd="/srv/clients/acme")
+    hive.converge()
+    assert run(wsl, "recall", "quokka", "--json").json["hits"]
+    for node in (master, wsl):
+        make_private(node, "/srv/clients")
+    wsl.append(path, user("wombat"))
+
+    assert "`pi-hive forget --session travelled`" in " ".join(wsl.sync().warnings)
+    assert "forget --session travelled" in run(wsl, "status").out
+    assert not run(wsl, "recall", "quokka", "--json").json["hits"]
+    assert not activity.since_checkpoint(hive_of(wsl), wsl.head)
+    assert b"wombat" not in hive.everything_pushed()
+
+    forget_session(master, "travelled")
+    wsl.sync()
+    assert "forget --session" not in run(wsl, "status").out
+    assert not traces_anywhere(hive, "quokka")
+
+
+def test_a_forgotten_text_leaves_a_private_session_too_which_stays_private(hive, master, wsl):
+    talk(wsl, "s1", MARKER, user("quokka lives at Wombat Lane"))
+    wsl.write("projects/address.md", "Wombat Lane\n")
+    hive.converge()
+
+    forget_text(master, "Wombat Lane")
+    hive.converge()
+
+    assert not traces_anywhere(hive, "Wombat Lane")
+    assert "quokka" in wsl.read(path_of("s1")) and b"quokka" not in hive.everything_pushed()

@@ -1,0 +1,110 @@
+"""Private sessions in the real pi: they get memory, and leave no trace on any other node."""
+
+import json
+
+from tests.memory.sessions import EPISODIC, SEMANTIC
+from tests.pi.harness import eventually
+from tests.pi.model import bash, call, say
+from tests.pi.terminal import ENTER, terminal
+
+CLOSE = 'pi-hive close --session-id "$PI_SESSION_ID" --summary "Saw the doctor"'
+
+
+def transcripts(node, holding):
+    return [file for file in (node.root / "sessions").rglob("*.jsonl") if holding in file.read_text()]
+
+
+def pushed(hive, node):
+    node.sync()
+    return hive.everything_pushed().decode(errors="replace")
+
+
+def test_a_private_session_has_memory_and_leaves_no_trace_when_resumed_or_forked(
+    pi_on, model, hive, wsl, air
+):
+    air.append(SEMANTIC, "- The cat is called Miso\n")
+    air.sync()
+    pi = pi_on(wsl)
+    model.will(bash("pi -p 'a sub-agent on eczema'"), say("Looked."), say("Noted."))
+
+    assert pi.run("--private", "my eczema notes") == "Noted.\n"
+    assert "Miso" in model.heard() and "my eczema notes" in model.heard()
+
+    (first,) = transcripts(wsl, '"text":"my eczema notes"')
+    session = first.stem.split("_")[1]
+    pi.run("--session", session, "more on eczema")
+    pi.run("--fork", session, "eczema, forked")
+    assert len(transcripts(wsl, "eczema")) == 3
+    wsl.git("add", "-A")
+    assert "sessions/" not in wsl.git("status", "--porcelain")
+
+    model.will(
+        call("recall", query="eczema notes"), call("recall"), bash(f"pi-hive show {session[:-1]}"), say("No.")
+    )
+    pi.run("What do you know?")
+    assert "my eczema" not in model.heard(-1) and "sub-agent on" not in model.heard(-1)
+    assert len(transcripts(wsl, "pi-hive-private")) == 3
+
+    everything = pushed(hive, wsl)
+    assert "What do you know?" in everything
+    assert not any(text in everything for text in (session, "my eczema", "on eczema", "forked"))
+    assert not wsl.sync().held and wsl.clean
+
+
+def test_a_folder_makes_a_session_private_and_nothing_unasked_writes_memory(
+    pi_on, model, hive, wsl, tmp_path
+):
+    wsl.git("config", "hive.private", json.dumps(["~/clients"]))
+    pi = pi_on(wsl, cwd=tmp_path / "pi-home/clients/acme")
+    hidden = CLOSE.replace("pi-hive", "$(command -v pi-hiv''e)")
+    model.will(
+        bash(CLOSE),
+        bash(hidden),
+        call("write", path=str(wsl.root / SEMANTIC), content="- acme"),
+        say("Done."),
+    )
+
+    pi.run("The merger of Acme", "/remember")
+
+    assert len(model.requests) == 4 and model.heard(-1, "tool").count("nothing was written") == 3
+    assert "asks first" in pi.told
+    assert not any(text in pushed(hive, wsl).lower() for text in ("acme", "saw the doctor"))
+
+
+def test_the_footer_says_private_and_remember_asks_first(pi_on, model, hive, wsl):
+    model.will(say("Get well."), bash(CLOSE), say("Saved."))
+    with terminal(pi_on(wsl), "--private", "my eczema notes") as screen:
+        screen.sees("private session", "Get well.")
+        screen.enter("/remember")
+        screen.sees("every node shares?")
+        screen.press("\x1b")
+        screen.sees("nothing was written")
+        assert len(model.requests) == 1
+
+        screen.enter("/remember")
+        screen.sees("every node shares?")
+        screen.press(ENTER)
+        screen.sees("Closed: Saw the doctor")
+
+    assert "Saw the doctor" in wsl.read(EPISODIC)
+    assert "Saw the doctor" in pushed(hive, wsl) and "eczema" not in pushed(hive, wsl)
+
+
+def test_a_shared_session_goes_on_in_private_and_a_new_one_is_shared_again(pi_on, model, hive, wsl, air):
+    pi_on(air).run("in the open")
+    air.sync()
+    pi = pi_on(wsl)
+    pi.run("-c", "--private", "my eczema notes")
+    assert model.turns()[0] == "in the open" and "private from here on" in pi.told
+
+    with pi.endless("-c") as send:
+        send("more on eczema")
+        first = send.request("get_fork_messages")["data"]["messages"][0]["entryId"]
+        send.request("fork", entryId=first)  # from before the marker
+        send("eczema, forked")
+        send.request("new_session")
+        send("shared again")
+        eventually(lambda: "shared again" in pushed(hive, wsl))
+
+    assert len(transcripts(wsl, "eczema")) == 2 and "eczema" not in pushed(hive, wsl)
+    assert not wsl.run("status", "--json").json["dirty"]
