@@ -61,7 +61,11 @@ class Folders:
         for name, paths in self.directories():
             same_path = folder in next(filter(None, map(self.of, paths)), [])
             projects = (self._record(path).project for path in paths[:_SPEAKERS])
-            if name == pi_name(folder) or same_path or (wanted and wanted in projects):
+            if (
+                name == pi_name(folder)
+                or same_path
+                or (wanted and wanted == next(filter(None, projects), ""))
+            ):
                 found += paths
         return found
 
