@@ -10,6 +10,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from ..errors import REJECTED, HiveError
+from ..sessions import private
 from ..store import files, history, layout, locks, notes, notices
 from ..store.files import Version
 from ..store.hive import Hive
@@ -166,7 +167,7 @@ def _clean_working_files(tree: Tree, rewriter: Rewriter) -> None:
             tree.parked[path] = None  # the blob that it grew from is about to go
             tree.save_parked()
     for _ in range(MOST_ROUNDS):
-        for path in scan(hive).changed:
+        for path in {*scan(hive).changed, *private.listed_files(hive)}:
             try:
                 _clean_file(tree, rewriter, path)
             except PATH_ERRORS as error:

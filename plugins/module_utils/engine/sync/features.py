@@ -7,5 +7,6 @@ from ..extensions.hooks import ExtensionHooks
 from ..forget.hooks import ForgetHooks
 from ..settings.hooks import SettingsHooks
 from .hooks import Hooks
+from .stay_home import PrivateHooks
 
-FEATURES: tuple[Hooks, ...] = (ForgetHooks(), SettingsHooks(), ExtensionHooks())
+FEATURES: tuple[Hooks, ...] = (ForgetHooks(), SettingsHooks(), ExtensionHooks(), PrivateHooks())

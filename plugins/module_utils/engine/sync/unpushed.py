@@ -12,7 +12,7 @@ from ..store.hive import Hive
 from ..store.lines import Loader
 from ..store.notes import REWRITE, Note
 from ..store.notices import URGENT, Notice
-from . import guard, outgoing
+from . import guard, outgoing, stay_home
 from .preflight import WITHHELD
 from .reconcile import loader, read_version
 from .tree import PATH_ERRORS, Tree, reason_to_hold
@@ -29,15 +29,15 @@ CHECKED = Note("vetted", _Checked(), REWRITE)
 
 
 def mark_checked(tree: Tree, secrets: Secrets) -> None:
-    CHECKED.write(tree.hive, _Checked(tree.head or "", _digest(secrets)))
+    CHECKED.write(tree.hive, _Checked(tree.head or "", _digest(tree.hive, secrets)))
 
 
 def check_unpushed(tree: Tree, published: str | None, *, allow_deletes: bool) -> tuple[Secrets, set[str]]:
     """Returns the secrets to keep out of the next snapshot, and the paths that it must untrack."""
     hive, head = tree.hive, tree.head
     secrets, note = credentials.remember(hive), CHECKED.read(hive)
-    # A new secret may be in a commit that has waited here for the network.
-    checked = note.tip if note.secrets == _digest(secrets) else None
+    # A new secret, or a folder that is private now, may be in a commit that has waited here for the network.
+    checked = note.tip if note.secrets == _digest(tree.hive, secrets) else None
     if not head or head in (checked, published):
         return secrets, set()
     revisions = (head, "--not", *filter(None, (checked, published)))
@@ -81,7 +81,10 @@ def _objection(hive: Hive, path: str, entry: Entry, secrets: Secrets, earlier: l
     if hive.blobs.size(entry.blob) > (limit := hive.config.size_limit(path)):
         return files.too_large(limit)
     try:
-        return outgoing.objection(path, hive.blobs.read(entry.blob), secrets, earlier)
+        data = hive.blobs.read(entry.blob)
+        if stay_home.holds_private(hive, path, data):
+            return "it is a private session"
+        return outgoing.objection(path, data, secrets, earlier)
     except PATH_ERRORS as error:
         return reason_to_hold(error)
 
@@ -119,5 +122,5 @@ def _withheld(branch: str, reason: str) -> Notice:
     return Notice(WITHHELD, problem, remedy, URGENT, branch, reason)
 
 
-def _digest(secrets: Secrets) -> str:
-    return blob_id(ascii((secrets.known, secrets.allowed)).encode())
+def _digest(hive: Hive, secrets: Secrets) -> str:
+    return blob_id(ascii((secrets.known, secrets.allowed, hive.config.get_list("hive.private"))).encode())
