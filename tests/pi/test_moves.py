@@ -148,9 +148,12 @@ def test_a_program_s_session_on_the_master_is_joined_only_by_choice(pi_on, model
     on_air.run("-c", "From the laptop")
     assert model.turns() == ["From the laptop"]
 
+    pi_on(master).run("-c", "Chat again")
+    assert model.turns() == ["From the chat", "ok", "Chat again"]
+
     chat = transcripts(master)[0].stem.partition("_")[2]
     assert on_air.typed("continue", chat, "--", "--print", "By choice").returncode == 0
-    assert model.turns() == ["From the chat", "ok", "By choice"]
+    assert model.turns() == ["From the chat", "ok", "Chat again", "ok", "By choice"]
 
 
 def test_a_program_on_pi_s_sdk_keeps_its_new_session_whatever_its_flags(pi_on, model, wsl):

@@ -3,7 +3,7 @@
 import os
 import shutil
 import signal
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from itertools import islice, takewhile
 from typing import NamedTuple, NoReturn
 
@@ -79,6 +79,7 @@ def continue_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--no-sync", action="store_true", help="go by what this node has already")
     parser.add_argument("--dry-run", action="store_true", help="name the session and its folder; run no pi")
+    parser.add_argument("--program", action="store_true", help=SUPPRESS)  # pi has no terminal interface
     parser.epilog = "Whatever follows -- goes to pi."
 
 
@@ -86,7 +87,7 @@ def run_continue(options: Namespace) -> Reply:
     hive = Hive(options.dir)
     if not options.no_sync:
         _sync(hive)
-    found = _find(hive, options.id)
+    found = _find(hive, options.id, by_program=options.program)
     if not options.dry_run:
         _run_pi(hive, found, options.pi_args)
     return Reply(found, f"Session {found.session} would go on in {found.folder}.")
@@ -107,10 +108,10 @@ def _sync(hive: Hive) -> None:
         warn(f"{result.outcome}, so this session may be behind: {result.detail}")
 
 
-def _find(hive: Hive, wanted: str | None) -> Found:
+def _find(hive: Hive, wanted: str | None, *, by_program: bool) -> Found:
     folders, here = Folders(hive), os.getcwd()
     if wanted is None:
-        if not (newest := folders.newest_in(here)):
+        if not (newest := folders.newest_in(here, by_program=by_program)):
             raise HiveError(f"no node has a session for {here}. `pi-hive sessions` lists the others.")
         header = catalogue.header(hive, newest)
         return Found(header.session, os.path.join(hive.root, newest), header.cwd, here, folders.node(newest))

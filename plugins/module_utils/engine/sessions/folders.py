@@ -41,11 +41,18 @@ class Folders:
         """Where the session began."""
         return self._past.nodes(path)[0]
 
-    def newest_in(self, folder: str) -> str | None:
-        """The transcript that `pi -c` carries on in `folder`. Those of sub-agents don't count."""
+    def newest_in(self, folder: str, *, by_program: bool = False) -> str | None:
+        """The transcript that `pi -c` carries on in `folder`. Those of sub-agents don't count.
+
+        A program on the master keeps to its own session, and the other nodes keep out of it.
+        """
         kept, wanted, second_best = Private(self._hive), self._repo(folder).id, None
-        for _, path in catalogue.by_last_activity(self._hive, self.sessions_of(folder)):
-            if not self.of(path) or self._is_run_by_master(path):
+        paths = [path for _, path in catalogue.by_last_activity(self._hive, self.sessions_of(folder))]
+        on_master = self._hive.config.node == self._master
+        if on_master and by_program:
+            paths.sort(key=lambda path: not (self._is_run_by_master(path) and self._began_in(path, folder)))
+        for path in paths:
+            if not self.of(path) or (not on_master and self._is_run_by_master(path)):
                 continue
             if self._began_in(path, folder):
                 return path
@@ -136,10 +143,12 @@ class Folders:
         return os.path.relpath(cwd, root) if is_under(cwd, root) else "."
 
     def _is_run_by_master(self, path: str) -> bool:
-        """Such as a chat bridge's, which the other nodes open only by choice."""
-        config = self._hive.config
-        master = node_name(config.get("hive.master") or "master")
-        return config.node != master and self._record(path).program and self.node(path) == master
+        """Such as a chat bridge's."""
+        return self._record(path).program and self.node(path) == self._master
+
+    @cached_property
+    def _master(self) -> str:
+        return node_name(self._hive.config.get("hive.master") or "master")
 
     def _guess_home(self, cwd: str) -> str:
         """For a session that recorded none: a home that is in use in the hive, or else a usual one."""

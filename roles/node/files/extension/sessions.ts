@@ -39,7 +39,7 @@ export function takeNamedSession(): string | undefined {
 
 /** The session with this id, or else the newest for pi's folder. */
 export function find(ctx: sdk.ExtensionContext, id?: string): Promise<Partial<Found> | undefined> {
-  const words = ["continue", "--dry-run", "--no-sync", ...(id ? [id] : [])];
+  const words = ["continue", "--dry-run", "--no-sync", ...(ctx.mode === "tui" ? [] : ["--program"]), ...(id ? [id] : [])];
   return within(WAIT.remote, ask<Partial<Found>>(words, undefined, { cwd: ctx.cwd }));
 }
 

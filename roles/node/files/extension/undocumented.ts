@@ -9,7 +9,10 @@ export interface Credentials {
 
 const LISTENERS = Symbol.for("pi-hive.credentials");
 
-/** pi's own command line. A program that is built on pi's SDK has other flags, and gets none. */
+/**
+ * pi's own command line. A program that is built on pi's SDK has other flags, and gets none.
+ * pi takes the word after an extension's flag for its value, which is in `unknownFlags`.
+ */
 export function piFlags(): Partial<ReturnType<typeof sdk.parseArgs>> {
   const script = process.argv[1] && fs.existsSync(process.argv[1]) ? fs.realpathSync(process.argv[1]) : "";
   const isPi = /^pi(-rpc)?$/.test(process.title) || script.startsWith(`${sdk.getPackageDir()}/dist/`);
