@@ -1,4 +1,4 @@
-"""pi's settings follow the user by key. These nodes have no pi; test_with_pi.py has the real one."""
+"""pi's settings follow the user by key. These nodes have no pi; tests/pi has the real one."""
 
 import json
 import os
@@ -13,13 +13,6 @@ from pi_hive.settings.left_behind import left_behind
 from pi_hive.store.hive import Hive
 
 SHARED = ".hive/settings.json"
-
-
-@pytest.fixture(autouse=True)
-def no_pi(master, wsl, air, tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
-    for node in (master, wsl, air):
-        node.git("config", "hive.pi", str(tmp_path / "no-pi"))
 
 
 def read(node):
@@ -84,14 +77,14 @@ def test_on_a_clash_the_remote_wins_and_the_other_value_can_be_brought_back(hive
 def test_a_node_that_pushes_first_in_mid_sync_wins_without_a_conflict_copy(hive, wsl, air, monkeypatch):
     change(wsl, theme="light", outputPad=0)
     change(air, theme="solar", quietStartup=True)
-    send = sharing._Share.send
+    send = sharing.Share.send
 
     def after_wsl(run, publish):
-        monkeypatch.setattr(sharing._Share, "send", send)
+        monkeypatch.setattr(sharing.Share, "send", send)
         wsl.sync()
         send(run, publish)
 
-    monkeypatch.setattr(sharing._Share, "send", after_wsl)
+    monkeypatch.setattr(sharing.Share, "send", after_wsl)
     assert '"solar"' in air.sync().warnings[0]
     hive.converge()
     assert read(wsl) == read(air) == {"theme": "light", "outputPad": 0, "quietStartup": True}
@@ -221,7 +214,7 @@ def test_sync_waits_for_pis_lock_and_breaks_a_dead_one(wsl, air):
 
 
 @pytest.mark.parametrize(
-    "step", [(sharing._Share, "receive"), (settings_file, "edit"), (sharing._Share, "_problems")]
+    "step", [(sharing.Share, "receive"), (settings_file, "edit"), (sharing.Share, "_staying")]
 )
 def test_a_sync_that_is_cut_short_loses_no_change(hive, wsl, air, monkeypatch, step):
     change(wsl, theme="light")
@@ -302,7 +295,7 @@ def test_what_stays_behind_is_named_but_not_pis_own_files(wsl, tmp_path):
     (tmp_path / ".agents/skills/kiln").mkdir(parents=True)
     found = left_behind(Hive(str(wsl.root)))
     assert [each.path for each in found] == ["instructions/", "notes.txt", "~/.agents/skills"]
-    assert "add instructions to hive_sync_extra" in found[0].remedy
+    assert "`pi-hive share instructions`" in found[0].remedy
 
 
 @pytest.mark.parametrize("name", ["pass", "pwd", "dbPass", "bearer", "smtp_password"])

@@ -1,17 +1,21 @@
-"""`pi-hive settings`."""
+"""`pi-hive settings` and `pi-hive share`."""
 
+import os
+import shlex
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from contextlib import suppress
 
-from ..errors import BusyError
+from ..errors import BusyError, UsageError
 from ..extensions.check import check
 from ..ops.status import SETUP_KINDS
 from ..results import findings_view
-from ..settings.sharing import differences, settle
+from ..settings import extras
+from ..settings.run import differences, settle, skip, staying
 from ..store.hive import Hive
 from ..store.locks import sync_lock
 from ..sync import health
-from ..sync.run import sync
+from ..sync.run import Request, sync
+from ..sync.tree import Rewrite
 from .reply import Reply
 from .sync import after_sync
 
@@ -20,16 +24,20 @@ def settings_arguments(parser: ArgumentParser) -> None:
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--take", nargs="+", metavar="KEY", help="use the hive's value on this node")
     choice.add_argument("--share", nargs="+", metavar="KEY", help="give this node's value to the hive")
+    choice.add_argument("--skip", nargs="+", metavar="KEY", help="do without the hive's value on this node")
     choice.add_argument("--check", action="store_true", help="try every extension and model again now")
     choice.add_argument("--check-if-due", action="store_true", help=SUPPRESS)
 
 
 def run_settings(options: Namespace) -> Reply:
     hive = Hive(options.dir)
-    if options.take or options.share:
+    if options.take or options.share or options.skip:
         sync(hive)  # so that the choice is between today's values
         with sync_lock(hive, hive.config.timeout):
-            settle(hive, options.take or options.share, take=bool(options.take))
+            if options.skip:
+                skip(hive, options.skip)
+            else:
+                settle(hive, options.take or options.share, take=bool(options.take))
         result = sync(hive)
         return after_sync(result, result)
     if options.check:
@@ -37,7 +45,29 @@ def run_settings(options: Namespace) -> Reply:
     elif options.check_if_due:
         with suppress(BusyError):
             check(hive, wait=False)
-    found = [each for each in health.current(hive) if each.kind in SETUP_KINDS]
+    found = [each for each in health.current(hive) if each.kind in SETUP_KINDS] + staying(hive)
     text = "\n".join(each.text for each in found) or "No setting differs, and no extension is off."
     faults = findings_view(each for each in found if not each.harmless)
     return Reply({"differences": differences(hive), "problems": faults}, text)
+
+
+def share_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("path", metavar="PATH", help="a file or folder at the top of the agent directory")
+
+
+def run_share(options: Namespace) -> Reply:
+    hive = Hive(options.dir)
+    name = hive.path_of(options.path)
+    top = name.partition("/")[0]
+    if reason := extras.refusal(name):
+        whole = "" if extras.refusal(top) else f" `pi-hive share {shlex.quote(top)}` shares all of {top}."
+        raise UsageError(f"{name!r} {reason}.{whole}")
+    if not os.path.lexists(os.path.join(hive.root, name)):
+        raise UsageError(f"{hive.root} has no {name}. Run this on the node that has it.")
+
+    def add_rule(rewrite: Rewrite) -> None:
+        if hive.git.ignored([name]):
+            rewrite(".gitignore", lambda text: extras.with_extra(text, name))
+
+    result = sync(hive, Request(message=f"share: {name}", edit=add_rule))
+    return after_sync(result, result, f"{name} is shared, from every node that has one.")

@@ -1,4 +1,4 @@
-"""What an extension needs besides its own files: npm packages, and code elsewhere in the hive."""
+"""What extensions and skills need besides their own files: npm packages, and code elsewhere in the hive."""
 
 import glob
 import os
@@ -9,7 +9,9 @@ from ..errors import HiveError
 from ..sessions import headless
 from ..settings import hooks, rules, settings_file
 from ..store import files, layout
+from ..store.git import unpack
 from ..store.hive import Hive
+from .hooks import is_set_up
 from .trial import INSTALL_SECONDS, MAX_ERROR
 
 MANIFEST = "package.json"
@@ -47,13 +49,31 @@ def folders(hive: Hive, name: str, imported: list[str]) -> list[str]:
     """Those with a manifest that Node would look for this extension's packages in."""
     entries = [path for path in _files(hive, name) if path.endswith(("/index.ts", "/index.js"))]
     around = {folder for path in (f"{name}/", *entries, *imported) for folder in layout.parents(path)}
-    return sorted(folder for folder in around if _declared(hive, folder, "dependencies"))
+    return sorted(folder for folder in (".", *around) if _declared(hive, folder, "dependencies"))
+
+
+def other_folders(hive: Hive) -> list[str]:
+    """The same for the agent directory, its shared folders and its skills. A deeper manifest is a sample."""
+    tracked = (path for path in unpack(hive.git.run("ls-files", "-z")) if os.path.basename(path) == MANIFEST)
+    candidates = (os.path.dirname(path) or "." for path in tracked if is_set_up(path))
+    return [
+        folder
+        for folder in candidates
+        if "/" not in folder or _is_skill(hive, folder.removesuffix("/scripts"))
+        if _declared(hive, folder, "dependencies")
+    ]
+
+
+def code_files(hive: Hive, name: str) -> list[str]:
+    return [path for path in _files(hive, name) if re.search(_CODE, path)]
+
+
+def _is_skill(hive: Hive, folder: str) -> bool:
+    return os.path.isfile(os.path.join(hive.root, folder, "SKILL.md"))
 
 
 def fingerprint(hive: Hive, folder: str) -> str:
-    return hooks.digest(
-        [files.read(hive.root, f"{folder}/{name}") for name in (MANIFEST, "package-lock.json")]
-    )
+    return hooks.digest([files.read(hive.root, f"{folder}/{name}") for name in layout.MANIFESTS])
 
 
 def is_complete(hive: Hive, folder: str) -> bool:
@@ -69,7 +89,7 @@ def install(hive: Hive, folder: str, node_folder: Callable[[], str]) -> str:
     developed = any(
         _is_there(hive, folder, package) for package in _declared(hive, folder, "devDependencies")
     )
-    full = os.path.join(hive.root, folder)
+    full = os.path.normpath(os.path.join(hive.root, folder))
     command = ("npm", "install", *_OPTIONS, "--include=dev" if developed else "--omit=dev", "--prefix", full)
     try:
         done = headless.execute(hive, (*command, "--loglevel=error"), env, INSTALL_SECONDS, cwd=full)

@@ -21,12 +21,17 @@ from ..sync.hooks import Hooks
 
 RETRY_SECONDS = 3600
 OFF, PACKAGE, UNCHECKED = "extension-off", "package", "extension-check"
-KINDS = (OFF, PACKAGE, UNCHECKED, MODEL_LOGIN)
+HIDDEN = "extension-hidden"
+KINDS = (OFF, PACKAGE, UNCHECKED, HIDDEN, MODEL_LOGIN)
+AGAIN = "`pi-hive settings --check` tries again now."
 
 
 class ExtensionHooks(Hooks):
     def before_update(self, hive: Hive, paths: Collection[str]) -> None:
         """Switch off the extensions that these files could break, before the first of them is written."""
+        manifests = (path for path in paths if os.path.basename(path) in layout.MANIFESTS)
+        if arriving := [os.path.dirname(path) or "." for path in manifests if is_set_up(path)]:
+            hooks.announce(hive, arriving)
         uses = CHECKED.read(hive).uses
         code = ("extensions/", *(stem for stems in uses.values() for stem in stems))
         if paths := [path for path in paths if path.startswith(code)]:
@@ -49,8 +54,18 @@ class ExtensionHooks(Hooks):
 
                 check(hive)
         except (HiveError, OSError) as error:
-            problem = f"New extensions could not be checked, and stay off: {error}"
-            notices.stand(hive, [UNCHECKED], [Notice(UNCHECKED, problem, "The next sync tries again.")])
+            name_unchecked(hive, error)
+
+
+def name_unchecked(hive: Hive, error: Exception) -> None:
+    problem = f"New extensions could not be checked, and stay off: {error}."
+    notices.stand(hive, [UNCHECKED], [Notice(UNCHECKED, problem, "The next sync tries again.")])
+
+
+def is_set_up(path: str) -> bool:
+    """As opposed to the user's work and what the hive keeps."""
+    top = path.partition("/")[0]
+    return top in layout.RESOURCES or top not in layout.FOLDERS
 
 
 class Checked(NamedTuple):
@@ -64,6 +79,9 @@ class Checked(NamedTuple):
     without_pi: bool = False  # pi was not found, though it may be on another caller's PATH
     installed: Mapping[str, str] = {}  # by folder: a hash of the manifest whose dependencies are there
     uninstalled: Mapping[str, str] = {}  # by folder: npm's error
+    sources: Mapping[str, str] = {}  # by package: the source that it was last brought to
+    places: Mapping[str, str] = {}  # by package: where pi has it
+    failed: Mapping[str, str] = {}  # by package: why it is missing, or at another version
     environments: Sequence[str] = ()  # those that this verdict was reached in
     troubled: bool = False  # it left a notice
 
@@ -79,7 +97,8 @@ def check_stamp(hive: Hive, document: Document, watched: Iterable[str]) -> str:
         return ""
     for path in watched:
         found += _stats(hooks.resolve(hive, path), deep=not os.path.isabs(path))
-    return hooks.digest(lists, found, hive.config.get("hive.pi"), hive.config.get("hive.path"))
+    downloads = [*_downloads(hive)] if document.get("packages") else []
+    return hooks.digest(lists, found, downloads, hive.config.get("hive.pi"), hive.config.get("hive.path"))
 
 
 def is_check_due(hive: Hive) -> bool:
@@ -93,6 +112,16 @@ def is_check_due(hive: Hive) -> bool:
 
 def environment() -> str:
     return hooks.digest(sorted(set(os.environ) - {"_", "OLDPWD", "PWD", "SHLVL"}))
+
+
+def _downloads(hive: Hive) -> Iterator[object]:
+    """These change when pi itself installs a package that the check could not."""
+    yield from _stats(os.path.join(hive.root, "npm/package-lock.json"), deep=False)
+    for folder, inner, _ in os.walk(os.path.join(hive.root, "git")):
+        inner.sort()
+        if ".git" in inner:
+            inner.clear()
+            yield folder
 
 
 def _stats(path: str, *, deep: bool) -> Iterator[tuple[object, ...]]:

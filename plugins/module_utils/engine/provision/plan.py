@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ..errors import UsageError
-from ..store import layout
+from ..settings import extras
 
 LIBRARY = "/usr/local/lib/pi-hive"
 
@@ -214,8 +214,6 @@ def _extra(variables: Variables) -> list[str]:
     """The names of hive_sync_extra, escaped so that .gitignore reads each as one literal name."""
     names = [name.strip().strip("/") for name in variables["hive_sync_extra"]]
     for name in names:
-        if name in ("", ".", "..", ".git") or "/" in name or not name.isprintable():
-            raise UsageError(f"hive_sync_extra holds {name!r}. List names at the top of the agent directory.")
-        if layout.is_local(name):
-            raise UsageError(f"hive_sync_extra holds {name}, which must stay on its node. Take it out.")
-    return [re.sub(r"[*?\[\\]", r"\\\g<0>", name) for name in names]
+        if reason := extras.refusal(name):
+            raise UsageError(f"hive_sync_extra holds {name!r}, which {reason}. Take it out.")
+    return [extras.pattern(name) for name in names]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 
 from ..store import files, layout
 from ..store.hive import Hive
@@ -37,7 +38,8 @@ def left_behind(hive: Hive) -> list[Notice]:
 def _notice(name: str) -> Notice:
     plain = name.rstrip("/")
     remedy = (
-        f"To share it, add {plain} to hive_sync_extra and rerun site.yml. "
+        f"To share it with every node, run `pi-hive share {shlex.quote(plain)}`, "
+        f"or add {plain} to hive_sync_extra. "
         f"To keep it here unremarked, add the line /{plain} at the end of .gitignore."
     )
     if name == OUTSIDE_SKILLS:

@@ -7,7 +7,7 @@ Any other list is one value. So are the default provider and model, which only m
 import json
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from ..secrets import values
@@ -107,8 +107,10 @@ def overlapping(keys: Iterable[Key], others: Collection[Key]) -> set[Key]:
     return {key for key in keys if key in parents or any(key[:end] in whole for end in range(1, len(key)))}
 
 
-def merge(base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
-    """The merge rule of the shared file. On a clash theirs wins; the node that lost says so."""
+def merge(
+    base: bytes | None, ours: bytes, theirs: bytes, flatten: Callable[[Document], Flat] = flatten
+) -> bytes:
+    """The merge rule of a shared file. On a clash theirs wins; the node that lost says so."""
     before, mine, merged = (_readable(data) for data in (base, ours, theirs))
     if merged is None or mine is None:
         return ours if merged is None else theirs

@@ -46,27 +46,31 @@ def in_force(hive: Hive) -> Document:
         return {}
 
 
-def require_writable(hive: Hive) -> None:
+def require_writable(hive: Hive, name: str = NAME) -> None:
     """Root may write anywhere, so the mode is asked too."""
-    path = os.path.realpath(os.path.join(hive.root, NAME))
+    path = os.path.realpath(os.path.join(hive.root, name))
     if os.path.exists(path) and not (os.stat(path).st_mode & 0o200 and os.access(path, os.W_OK)):
-        raise UnusableError(f"{NAME} is read-only")
+        raise UnusableError(f"{name} is read-only")
 
 
 def edit(hive: Hive, change: Callable[[Document], None]) -> None:
-    """The caller holds the sync lock. The file is replaced whole, so a kill cannot leave half of it."""
+    """The caller holds the sync lock."""
     with locked(hive):
         document = read(hive)
         before = rules.dump(document)
         change(document)
-        if (after := rules.dump(document)) == before:
-            return
-        require_writable(hive)
-        link = os.path.join(hive.root, NAME)
-        path = os.path.realpath(link)
-        scratch = hive.state_path("settings.new") if path == link else f"{path}.pi-hive"
-        mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else 0o600
-        files.replace(path, after, scratch=scratch, mode=mode, durable=True)
+        if (after := rules.dump(document)) != before:
+            replace(hive, NAME, after)
+
+
+def replace(hive: Hive, name: str, data: bytes) -> None:
+    """The file is replaced whole, so a kill cannot leave half of it. A link stays a link."""
+    require_writable(hive, name)
+    link = os.path.join(hive.root, name)
+    path = os.path.realpath(link)
+    scratch = hive.state_path("settings.new") if path == link else f"{path}.pi-hive"
+    mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else 0o600
+    files.replace(path, data, scratch=scratch, mode=mode, durable=True)
 
 
 @contextmanager

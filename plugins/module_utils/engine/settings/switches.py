@@ -14,7 +14,6 @@ from typing import Any
 from ..store import files, layout
 from ..store.hive import Hive
 from . import hooks, rules, settings_file
-from .hooks import ARRIVAL, Arrival
 from .rules import Document
 
 FOLDER = "extensions"
@@ -22,6 +21,7 @@ KINDS = ("packages", "extensions")
 MARK = "pi-hive-off"
 # With one of these files, pi takes the whole folder for one extension and reads no ignore file.
 ROOT_FILES = tuple(f"{FOLDER}/{name}" for name in ("index.ts", "index.js", "package.json"))
+OWN_ENTRY = f"./{FOLDER}/./pi-hive.ts"  # then loads the hive's extension; no user spells a path so
 _FOLDER_OFF = f"!{{{MARK},{FOLDER}/!(pi-hive.ts),{FOLDER}/*/**}}"
 _HEADER = "# pi-hive keeps these off on this node; `pi-hive status` says why: "
 
@@ -34,11 +34,6 @@ def name_of(hive: Hive, kind: str, entry: object) -> str:
     return _name_in_hive(full.removeprefix(hive.root + "/")) if full.startswith(hive.root + "/") else full
 
 
-def location(hive: Hive, name: str) -> str:
-    folder = {"npm:": "npm/node_modules/", "git:": "git/"}.get(name[:4])
-    return os.path.join(hive.root, folder + name[4:] if folder else name)
-
-
 def entries(document: Document, kind: str) -> list[Any]:
     found = document.get(kind)
     return found if isinstance(found, list) else []
@@ -48,14 +43,14 @@ def extensions(hive: Hive, document: Document) -> list[str]:
     """Every extension and package of this node, on or off, but for the hive's own."""
     plain = unmarked(document)
     listed = [name_of(hive, kind, entry) for kind in KINDS for entry in entries(plain, kind)]
-    names = [*([FOLDER] if _is_one_extension(hive) else _children(hive)), *listed]
+    names = [*([FOLDER] if is_one_extension(hive) else _children(hive)), *listed]
     return [name for name in dict.fromkeys(names) if name not in ("", layout.EXTENSION)]
 
 
 def unmarked(document: Document) -> Document:
     """The settings as the user made them."""
     lists = {
-        kind: [_on(entry) for entry in entries(document, kind) if entry != _FOLDER_OFF]
+        kind: [_on(entry) for entry in entries(document, kind) if entry not in (_FOLDER_OFF, OWN_ENTRY)]
         for kind in KINDS
         if entries(document, kind)
     }
@@ -75,6 +70,8 @@ def _mark(hive: Hive, document: Document, off: Collection[str]) -> None:
     plain = unmarked(document)
     for kind in KINDS:
         wanted = [marked(hive, kind, e) if name_of(hive, kind, e) in off else e for e in entries(plain, kind)]
+        if kind == "extensions" and (FOLDER in off or is_one_extension(hive)):
+            wanted.append(OWN_ENTRY)
         if kind == "extensions" and FOLDER in off:
             wanted.append(_FOLDER_OFF)
         if wanted != entries(document, kind) and isinstance(document.get(kind, []), list):
@@ -97,7 +94,7 @@ def switch(hive: Hive, off: Collection[str], edit: Callable[[Document], None] | 
 def await_check(hive: Hive, names: Collection[str], edit: Callable[[Document], None] | None = None) -> None:
     """Switch these off as well, until pi has loaded them on trial."""
     if names:
-        ARRIVAL.write(hive, Arrival(os.urandom(8).hex()))
+        hooks.announce(hive)
     with settings_file.locked(hive):
         off = switched_off(hive, settings_file.in_force(hive))
     switch(hive, {*off, *names}, edit)
@@ -109,7 +106,7 @@ def affected(hive: Hive, paths: Collection[str], uses: Mapping[str, Sequence[str
     unhidden = any(path in (f"{FOLDER}/.gitignore", f"{FOLDER}/.ignore") for path in paths)
     if unhidden or names & {*ROOT_FILES}:
         names.update(_children(hive))
-    if names and (names & {*ROOT_FILES} or _is_one_extension(hive)):
+    if names and (names & {*ROOT_FILES} or is_one_extension(hive)):
         names.add(FOLDER)
     for name, stems in uses.items():
         starts = tuple(stem + end for stem in stems for end in "./")
@@ -140,7 +137,7 @@ def _children(hive: Hive) -> list[str]:
     ]
 
 
-def _is_one_extension(hive: Hive) -> bool:
+def is_one_extension(hive: Hive) -> bool:
     *indexes, manifest = ROOT_FILES
     listed = re.search(rb'"pi"\s*:\s*\{[^}]*"extensions"', files.read(hive.root, manifest) or b"")
     return bool(listed) or any(os.path.exists(os.path.join(hive.root, index)) for index in indexes)
@@ -151,7 +148,8 @@ def marked(hive: Hive, kind: str, entry: Any) -> Any:
     source = rules.source(entry)
     if kind == "extensions":
         return f"{MARK}:{entry}" if isinstance(entry, str) else entry
-    single = os.path.isfile(location(hive, name_of(hive, kind, entry))) or source.endswith((".ts", ".js"))
+    path = os.path.join(hive.root, name_of(hive, kind, entry))
+    single = os.path.isfile(path) or source.endswith((".ts", ".js"))
     hidden = f"{MARK}:{source}" if single and rules.local_path(kind, entry) else source
     return {**(entry if isinstance(entry, dict) else {}), "source": hidden, "extensions": [], MARK: entry}
 

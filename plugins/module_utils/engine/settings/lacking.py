@@ -1,0 +1,43 @@
+"""Saying what a server or provider lacks on this node."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from ..store.hive import Hive
+from ..store.notices import Notice
+from .hooks import KEY, PROGRAM, PROVIDERS, VARIABLE, Followed, Need, resolve
+
+
+def name_lacking(hive: Hive, file: Followed, needs: Sequence[Need]) -> Iterator[Notice]:
+    for entry in dict.fromkeys(need.entry for need in needs):
+        lacks = dict(_words(hive, file, need) for need in needs if need.entry == entry)
+        key = f"{file.section}.{entry}"
+        problem = f"{title(file, entry)} cannot work on this node, which lacks {' and '.join(lacks)}."
+        remedy = " ".join([*dict.fromkeys(lacks.values()), skip_remedy(key)])
+        yield Notice(file.kinds[0], problem, remedy, path=key, reason=problem)
+
+
+def title(file: Followed, entry: str) -> str:
+    return f"The {'provider' if file is PROVIDERS else 'MCP server'} {entry}"
+
+
+def skip_remedy(key: str) -> str:
+    return f"To do without it on this node alone, run `pi-hive settings --skip {shlex.quote(key)}`."
+
+
+def share_remedy(name: str) -> str:
+    return f"Run `pi-hive share {shlex.quote(name)}` on the node that has it; every node then gets it."
+
+
+def _words(hive: Hive, file: Followed, need: Need) -> tuple[str, str]:
+    if need.kind == KEY:
+        login = ", or run pi and /login" if need.by_login else ""
+        return f"its key ({need.name})", f"Put the key in {file.name} here{login}; it stays on this node."
+    if need.kind == VARIABLE:
+        return f"the variable {need.name}", "Set it in the shell that starts pi here, and sync from there."
+    if need.kind == PROGRAM and "/" not in need.name:
+        return f"the program {need.name}", "Install it here."
+    path = resolve(hive, need.name)
+    if path.startswith(hive.root + "/"):
+        return need.name, share_remedy(path.removeprefix(hive.root + "/").partition("/")[0])
+    return need.name, f"Put it there, or change the path in {file.name}, which changes it on every node."
