@@ -149,10 +149,11 @@ def test_each_kind_of_failure_is_off_alone_and_comes_back(pi_on, hive, model, ws
     with monkeypatch.context() as patch:
         patch.setattr(trial, "Trial", None)
         patch.setattr("pi_hive.extensions.check.check", None)
-        assert air.sync().warnings == said  # an idle sync starts no check
+        assert not air.sync().warnings  # an idle sync starts no check
     found = air.git("config", "hive.pi")
     air.git("config", "hive.pi", "/no/pi")
-    assert air.sync().warnings == said  # losing sight of pi switches nothing on
+    air.sync()
+    assert len(findings(air)) == len(broken)  # losing sight of pi switches nothing on
     air.git("config", "hive.pi", found)
 
     for name in broken:

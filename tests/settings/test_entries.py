@@ -192,22 +192,20 @@ def test_a_damaged_file_removes_nothing_and_stops_no_other(hive, wsl, air, damag
     assert "cannot be read" not in said(air)
 
 
-def test_a_forgotten_name_leaves_every_copy_and_is_never_printed(hive, master, wsl, air):
+def test_a_forgotten_name_leaves_every_note_and_is_never_printed(hive, master, wsl, air):
     name = "Zorblatt"
-    put(wsl, notes=NOTES | {"description": f"Notes on {name}", "env": {"API_KEY": (key := made_up(24))}})
+    put(wsl, notes=NOTES | {"description": f"Notes on {name}"}, **{name: NOTES})
     put(wsl, "models.json", lab=provider(name=name, apiKey="none"))
     wsl.write("settings.json", json.dumps({"greeting": f"Hello {name}"}))
     hive.converge()
     air.write("settings.json", json.dumps({"greeting": f"Goodbye {name}"}))
-    forgot = master.run("forget", "--text", "-", "--yes", stdin=name)
-    assert forgot.code == 0, forgot
-    printed = [node.run(command).out for node in (wsl, air, master) * 2 for command in ("sync", "status")]
-    assert name not in "".join(printed) and "clash" not in "".join(printed)
-    assert not any(
-        name.encode() in each for each in (hive.everything_pushed(), *map(state, (master, wsl, air)))
-    )
-    assert not any(name in node.read(file) for node in (master, wsl) for file in (*SECTIONS, "settings.json"))
-    assert read(wsl)["notes"]["env"]["API_KEY"] == key
+    (text := hive.folder / "text").write_text(name)
+    assert master.run("forget", "--text-file", text, "--yes").code == 0
+    nodes = (wsl, air, master)
+    printed = "".join(node.run(command).out for node in nodes for command in ("sync", "status"))
+    assert name not in printed and "clash" not in printed and "lacks its key" not in printed
+    assert not any(name.encode() in each for each in (hive.everything_pushed(), *map(state, nodes)))
+    assert all(set(read(node)) == {"notes", name} for node in nodes)
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])

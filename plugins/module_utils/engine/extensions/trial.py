@@ -13,7 +13,7 @@ from ..settings.rules import Document
 from ..settings.switches import FOLDER
 from ..store import files, layout
 from ..store.hive import Hive
-from .patience import STEP_SECONDS, Patience
+from .patience import Patience
 
 LOAD_SECONDS = 50  # for a start, beyond what the extensions that are known to load take
 HANG_SECONDS = 35  # no extension is taken to hang before it has had this long to itself
@@ -147,10 +147,13 @@ class Trial:
         env = {**headless.environment(hive), "PI_CODING_AGENT_DIR": self.folder, "NO_COLOR": "1"}
         env.update({"PI_OFFLINE": "1"} if patience else {"GIT_TERMINAL_PROMPT": "0"})
         env.pop("FORCE_COLOR", None)
-        seconds, wait = (STEP_SECONDS, patience.wait) if patience else (INSTALL_SECONDS, None)
+        command = (headless.program(hive), *words)
         try:
             self._build(names)
-            done = headless.execute(hive, (headless.program(hive), *words), env, seconds, wait=wait)
+            if patience:
+                done = patience.execute(hive, command, env)
+            else:
+                done = headless.execute(hive, command, env, INSTALL_SECONDS)
         finally:
             shutil.rmtree(self.folder, ignore_errors=True)
         stdout, stderr = (said.replace(self.folder, hive.root) for said in (done.stdout, done.stderr))

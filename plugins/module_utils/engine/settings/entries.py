@@ -12,7 +12,7 @@ from typing import Any
 from ..secrets import values
 from ..secrets.scanner import Secrets
 from .hooks import FILE, KEY, PROGRAM, VARIABLE
-from .rules import Document, Flat
+from .rules import FORGOTTEN, Document, Flat
 
 Slot = tuple[str | int, ...]
 # To pi this is a variable that is not set, so it sends nothing in the key's place.
@@ -102,7 +102,7 @@ def needs(entry: Document) -> Iterator[tuple[str, str]]:
 
 
 def _is_key(slot: Slot, value: str, secrets: Secrets) -> bool:
-    if secrets.find(value.encode(errors="replace")):
+    if any(each.rule != FORGOTTEN for each in secrets.find(value.encode(errors="replace"))):
         return True
     if value.startswith("!") and values.of("", value[1:]):
         return True

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from ..secrets import values
-from ..secrets.scanner import Secrets
+from ..secrets.scanner import Found, Secrets
 from ..store import lines
 
 Document = dict[str, Any]
@@ -22,6 +22,7 @@ Changes = dict[Key, str | None]  # None removes the key
 SETS = ("packages", "extensions", "skills", "prompts", "themes")
 MODEL, MODEL_PARTS = ("defaultModel",), ("defaultProvider", "defaultModel")
 MODEL_KEYS = (MODEL, ("enabledModels",))
+FORGOTTEN = "forgotten"  # the rule under which a sync finds such a text among the secrets
 MAX_BYTES, MAX_DEPTH = 2**20, 100
 
 _DEVICE = (
@@ -136,9 +137,14 @@ def is_device(key: Key) -> bool:
 def objection(key: Key, text: str, secrets: Secrets) -> str:
     """Why this value travels in neither direction; empty if it may."""
     value, data = json.loads(text), f"{name(key)} {text}".encode(errors="replace")
-    if secrets.find(data) or values.in_setting(key[:1] if key[0] in SETS else key, value):
-        return "it looks like a secret"
+    if (found := secrets.find(data)) or values.in_setting(key[:1] if key[0] in SETS else key, value):
+        return why_held(found)
     return "" if _is_valid(key, value) else "pi does not accept a value of that kind"
+
+
+def why_held(found: Iterable[Found]) -> str:
+    is_forgotten = any(each.rule == FORGOTTEN for each in found)
+    return "it holds a forgotten text" if is_forgotten else "it looks like a secret"
 
 
 def source(entry: object) -> str:

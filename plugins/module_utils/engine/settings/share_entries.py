@@ -42,7 +42,6 @@ class ShareEntries(Share):
             earlier = (json.loads(side.get(key, "{}")) for side in (self.shared, before))
             known = [slot for each in earlier for slot in entries.stand_ins(each)]
             self.keys[key] = entries.keys(entry, self.secrets, known)
-            self.keys.setdefault(self.forgotten_key(key), self.keys[key])
             found[key] = entries.text(entries.filled(entry, dict.fromkeys(self.keys[key], STAND_IN)))
         return found
 
@@ -63,8 +62,8 @@ class ShareEntries(Share):
         return self.file is PROVIDERS and any(map(entries.is_on_loopback, (json.loads(text), entry)))
 
     def objection(self, key: Key, text: str) -> str:
-        if self.secrets.find(f"{key[1]} {text}".replace(STAND_IN, "").encode(errors="replace")):
-            return "it looks like a secret"
+        if found := self.secrets.find(f"{key[1]} {text}".replace(STAND_IN, "").encode(errors="replace")):
+            return rules.why_held(found)
         return "" if isinstance(json.loads(text), dict) else "pi does not accept a value of that kind"
 
     def is_emptied(self, had: Collection[Key]) -> bool:

@@ -27,9 +27,8 @@ class Share(ABC):
         self.kept_local = hive.config.get_list("hive.settingsLocal")
         self.objections: dict[Key, str] = {}
         self.home: set[Key] = set(map(tuple, self.note.skipped))
-        self.without_forgotten = _forgetter(hive)
         self.shared = self._read_shared()
-        self.local = self._shareable(self._follow_forgettings(self.read()))
+        self.local = self._shareable(self.read())
         self._start_over_if_emptied()
         self.local_before, self.shared_before = flat(self.note.local), flat(self.note.shared)
         self.first = {key for key in self.local if self.is_first(key)}
@@ -93,10 +92,6 @@ class Share(ABC):
             list(key) in self.note.own or never_followed
         )
 
-    def forgotten_key(self, key: Key) -> Key:
-        """As the hive spells it after its forgettings."""
-        return tuple(map(self.without_forgotten, key))
-
     def send(self, publish: Publish) -> None:
         changes = self.outgoing()
         changes = {key: changes[key] for key in without(changes, self.home)}
@@ -124,7 +119,7 @@ class Share(ABC):
                 local=[(key, local[key]) for key in without(local, self.home)],
                 shared=[(key, shared[key]) for key in without(shared, self.home)],
                 own=own,
-                home=sorted(key for key in self.home if self.forgotten_key(key) == key),
+                home=sorted(key for key in self.home if self._masked(rules.name(key)) == rules.name(key)),
                 skipped=self.note.skipped,
                 lost=list(lost.items()),
             )
@@ -147,22 +142,6 @@ class Share(ABC):
                 self.home.add(key)
                 self.objections[key] = reason
         return {key: text for key, text in found.items() if key not in self.home}
-
-    def _follow_forgettings(self, local: Flat) -> Flat:
-        """A shared value loses the forgotten text, as the hive's copy has. Any other stays home."""
-        changes: Changes = {}
-        shared = {*self.shared.items(), *flat(self.note.shared).items()}
-        for key, text in local.items():
-            clean = self.forgotten_key(key), self.without_forgotten(text)
-            if clean != (key, text) and clean in shared:
-                changes |= {key: None, clean[0]: clean[1]}
-            elif clean != (key, text) and not self.belongs_here(key, text):
-                self.home.add(key)
-                if not rules.is_named(key, self.kept_local):
-                    self.objections[key] = "it holds text that the hive has forgotten"
-        if changes:
-            update(local, self.write(changes, local))
-        return local
 
     def _start_over_if_emptied(self) -> None:
         """Nobody removes all their settings on purpose, and pi may have made a new file by now."""
@@ -206,7 +185,7 @@ class Share(ABC):
 
     def _masked(self, name: str) -> str:
         """A resource's key is its path or URL."""
-        name = self.without_forgotten(re.sub(r"(?<=://)[^/@]*@|\?.*=.*", "", name))
+        name = re.sub(r"(?<=://)[^/@]*@|\?.*=.*", "", name)
         return self.secrets.mask(name.encode(errors="replace")).decode(errors="replace")
 
 
@@ -222,13 +201,3 @@ def update(values: Flat, changes: Changes) -> None:
             values.pop(key, None)
         else:
             values[key] = text
-
-
-def _forgetter(hive: Hive) -> Callable[[str], str]:
-    """What gives a key or a value without the text that the hive has forgotten."""
-    if not os.path.isdir(os.path.join(hive.root, layout.FORGOTTEN)):
-        return str
-    from ..forget.forgettings import Forgettings
-
-    forgotten = Forgettings(hive, hive.git.resolve("HEAD")).forgotten
-    return lambda text: forgotten.text(text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
