@@ -170,11 +170,14 @@ def test_a_provider_on_loopback_stays_with_its_default(hive, wsl, air, host):
 
 def test_a_provider_without_its_key_breaks_no_built_in_one_and_moves_no_default(hive, wsl, air):
     gateway = {"baseUrl": "https://gateway.example", "apiKey": made_up(24)}
+    air.write("auth.json", json.dumps({"openai": {"type": "api_key", "key": made_up(24)}}))
+    put(wsl, "models.json", openai=gateway | {"apiKey": "$GATEWAY_KEY"})
     put(wsl, "models.json", anthropic=gateway, lab=provider(apiKey=made_up(24)))
     wsl.write("settings.json", '{"defaultProvider": "lab", "defaultModel": "m"}')
     hive.converge()
     assert set(read(air, "models.json")) == {"lab"} and not air.has("settings.json")
     assert "anthropic is not applied on this node: it lacks its key" in said(air)
+    assert "openai is not applied on this node: pi would send this node's own login" in said(air)
 
 
 @pytest.mark.parametrize("damage", ['{"mcpServers": {', '{"mcpServers": []}', "{}", None])
@@ -226,3 +229,12 @@ def test_edits_keep_comments_and_any_other_entry(ending):
         wanted = {key: value for key, value in (wanted | {name: entry}).items() if value is not None}
         assert entries_file.parse(data, "providers", comments=True) == {"providers": wanted}
     assert all(comment in data for comment in (b"// top {", b"// first", b"// one")) and len(data) < 500
+
+
+def test_references_to_variables_and_commands_travel(hive, wsl, air):
+    docs = {"url": "https://docs.example/mcp", "headers": {"Authorization": "Bearer ${DOCS_TOKEN}"}}
+    put(wsl, docs=docs)
+    put(wsl, "models.json", lab=provider(apiKey="!vault-tool show lab"))
+    hive.converge()
+    assert read(air) == {"docs": docs} and read(air, "models.json") == read(wsl, "models.json")
+    assert "the variable DOCS_TOKEN" in said(air) and "the program vault-tool" in said(air)

@@ -11,6 +11,7 @@ from ..store.hive import Hive
 from . import dependencies
 
 FIX_IT = "Fix it on any node: the change reaches every node, and it comes back by itself."
+_OWN_FAULT = r"ParseError|SyntaxError|Cannot find module| conflicts with "
 _READS_ENV = r"""["'`/]\.env\b|\bdotenv\b|\bloadEnvFile\b"""
 
 
@@ -31,8 +32,14 @@ def remedy(hive: Hive, name: str, error: str, imported: Sequence[str]) -> str:
             return f"It needs {path}, which stays on each node. Put a copy on this one."
         if hive.git.ignored([top]):
             return f"It needs {path}, which is not shared. {share_remedy(top)}"
-    for path in dependencies.code_files(hive, name):
+    if re.search(_OWN_FAULT, error):
+        return FIX_IT
+    code = {path: files.text(hive.root, path) for path in dependencies.code_files(hive, name)}
+    for path, text in code.items():
         has_env = any(os.path.exists(f"{hive.root}/{folder}/.env") for folder in ("", *layout.parents(path)))
-        if not has_env and re.search(_READS_ENV, files.text(hive.root, path)):
+        if not has_env and re.search(_READS_ENV, text):
             return "It reads a .env file, which stays on each node. Put a copy on this one."
+    for variable in re.findall(r"process\.env\.([A-Z_0-9]+)", "".join(code.values())):
+        if re.search(rf"\b{variable}\b", error) and variable not in os.environ:
+            return f"It needs the variable {variable}. Set it in the shell that starts pi on this node."
     return FIX_IT

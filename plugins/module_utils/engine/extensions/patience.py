@@ -17,7 +17,7 @@ _STATE, _PARENT, _SESSION, _USER_TICKS, _SYSTEM_TICKS = 0, 1, 3, 11, 12
 
 
 class Patience:
-    """For one run. Time counts while its processes work or sleep, not while the machine keeps them waiting."""
+    """For one run. Time counts while it works or sleeps, not while the machine keeps it waiting."""
 
     def __init__(self, limit: float) -> None:
         self.limit, self.used = limit, 0.0

@@ -72,12 +72,6 @@ def is_on_loopback(provider: object) -> bool:
     return any(re.fullmatch(_LOOPBACK, address.strip()) for address in addresses)
 
 
-def harms_without_key(provider: Document) -> bool:
-    """One with no models changes a built-in provider, which may work here with another login."""
-    open_slots = stand_ins(provider)
-    return bool(open_slots) and (not provider.get("models") or ("baseUrl",) in open_slots)
-
-
 def needs(entry: Document) -> Iterator[tuple[str, str]]:
     """What the entry takes from the machine that it is on: each need's kind and name."""
     if entry.get("enabled") is False:

@@ -52,7 +52,8 @@ class SettingsHooks(Hooks):
                     share(hive, file, secrets, publish)
             except UnusableError as error:
                 if file.section:  # `notices` names settings.json, also when the remote is out of reach
-                    _interrupted(hive, file, f"{error}. It does not follow the hive.", "Fix that.")
+                    remedy = f"Fix that, or add {file.section} to hive_settings_local for this node."
+                    _interrupted(hive, file, f"{error}. It does not follow the hive.", remedy)
             except (BusyError, PermissionError, NotADirectoryError) as error:
                 _interrupted(hive, file, f"{error}, so {file.name} waits for the next sync.")
 
@@ -190,7 +191,7 @@ def sharing_stamp(hive: Hive, file: Followed, note: Sharing) -> str:
 
 
 def is_met(hive: Hive, need: Need) -> bool:
-    if need.by_login and _has_login(hive, need):
+    if need.by_login and has_login(hive, need.entry):
         return True
     if need.kind == VARIABLE:
         return bool(os.environ.get(need.name))
@@ -200,9 +201,9 @@ def is_met(hive: Hive, need: Need) -> bool:
     return need.kind != KEY and os.path.exists(resolve(hive, need.name.replace("\0", "")))
 
 
-def _has_login(hive: Hive, need: Need) -> bool:
+def has_login(hive: Hive, provider: str) -> bool:
     with suppress(UnusableError):
-        return need.entry in settings_file.read(hive, "auth.json")
+        return provider in settings_file.read(hive, "auth.json")
     return False
 
 

@@ -84,10 +84,9 @@ class ShareEntries(Share):
         if wanted:
             settings_file.require_writable(self.hive, self.file.name)
         if self.file is PROVIDERS:
-            arriving = {key: json.loads(self._with_keys(key, text)) for key, text in wanted.items() if text}
-            for key in (key for key, entry in arriving.items() if entries.harms_without_key(entry)):
-                remedy = f"Copy it from {self.file.shared} into {self.file.name} here, with the key."
-                self.refused[key] = "it lacks its key, and could break a provider that works", remedy
+            for key, text in wanted.items():
+                if text and (harm := self._harm(key, json.loads(self._with_keys(key, text)))):
+                    self.refused[key] = harm, f"To have it, copy it from {self.file.shared}, with its key."
             providers = {key[1]: json.loads(text) for key, text in wanted.items() if text}
             for name, error in _rejected(self.hive, providers):
                 remedy = "Fix it on the node that has it."
@@ -123,6 +122,16 @@ class ShareEntries(Share):
         entry, keys = json.loads(text), self.keys.get(key, {})
         known = {slot: keys[slot] for slot in entries.stand_ins(entry) if slot in keys}
         return entries.text(entries.filled(entry, known))
+
+    def _harm(self, key: Key, provider: Document) -> str:
+        """One with no models changes a built-in provider, which may work here with another login."""
+        is_built_in, open_slots = not provider.get("models"), entries.stand_ins(provider)
+        if open_slots and (is_built_in or ("baseUrl",) in open_slots):
+            return "it lacks its key, and could break a provider that works"
+        is_new_gateway = is_built_in and key not in self.local and {"baseUrl", "apiKey"} <= provider.keys()
+        if is_new_gateway and hooks.has_login(self.hive, key[1]):
+            return "pi would send this node's own login to its address"
+        return ""
 
     def _would_lose_key(self, key: Key) -> bool:
         if key not in self.keys:

@@ -1,13 +1,12 @@
 """Sharing one of pi's files key by key: this node's changes go to the hive, and the hive's come here."""
 
-import os
 import re
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 
 from ..secrets.scanner import Secrets
-from ..store import layout, notices
+from ..store import notices
 from ..store.hive import Hive
 from ..store.notices import HARMLESS, Notice, some
 from ..sync.hooks import Publish
