@@ -98,7 +98,7 @@ def needs(entry: Document) -> Iterator[tuple[str, str]]:
 def _is_key(slot: Slot, value: str, secrets: Secrets) -> bool:
     if any(each.rule != FORGOTTEN for each in secrets.find(value.encode(errors="replace"))):
         return True
-    if value.startswith("!") and values.of("", value[1:]):
+    if value.startswith("!") and (values.of("", value[1:]) or (_is_literal(value) and "headers" in slot)):
         return True
     if slot == ("apiKey",):
         return _is_literal(value) and not re.fullmatch(_NO_KEY, value)
@@ -106,8 +106,8 @@ def _is_key(slot: Slot, value: str, secrets: Secrets) -> bool:
 
 
 def _is_literal(value: str) -> bool:
-    """Under this name, all but a reference counts as a secret."""
-    return values.in_setting(("password",), value)
+    """Under the name `password`, all but a reference counts as a secret. A command may only spell one out."""
+    return values.in_setting(("password",), re.sub(r"^!\s*(echo|printf)\s+(?=[^$`]*$)", "", value))
 
 
 def _names(slot: Slot) -> list[str]:
