@@ -10,7 +10,7 @@ from ..results import findings_view, held_view
 from ..secrets import masking
 from ..settings import hooks as settings
 from ..settings.left_behind import left_behind
-from ..settings.sharing import differences
+from ..settings.run import differences, staying
 from ..store import fleet, history, notes
 from ..store.conflicts import Conflict, open_conflicts
 from ..store.dates import stamp
@@ -133,7 +133,7 @@ def status(hive: Hive, *, ask: bool = False) -> Status:
 
 def every_notice(hive: Hive) -> list[Notice]:
     """With those that take too long to find at each sync."""
-    found = [*health.current(hive), *left_behind(hive)]
+    found = [*health.current(hive), *left_behind(hive), *staying(hive)]
     for node, version in fleet.behind(fleet.engines(hive)).items():
         remedy = (
             f"Rerun site.yml while it is on. If it is gone for good, run leave.yml with hive_leave={node}."

@@ -13,6 +13,7 @@ CONFLICTS = "conflicts"
 HIVE = ".hive"
 FORMAT = f"{HIVE}/format"
 SETTINGS = f"{HIVE}/settings.json"
+SERVERS, PROVIDERS = f"{HIVE}/servers.json", f"{HIVE}/providers.json"
 FORGOTTEN = f"{HIVE}/forgotten"
 NODES = f"{HIVE}/nodes"
 EXTENSION = "extensions/pi-hive.ts"
@@ -22,7 +23,8 @@ CORE_FILES = (AGENTS, SEMANTIC, WORKING, EPISODIC, *RULE_FILES)
 RESOURCES = ("skills", "prompts", "themes", "agents", "extensions")
 FOLDERS = (SESSIONS, "memory", "projects", *RESOURCES, CONFLICTS, HIVE)
 INSTRUCTIONS = (AGENTS, "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")  # pi reads the first that it finds
-SHARED_FILES = (*RULE_FILES, *INSTRUCTIONS, "SYSTEM.md", "APPEND_SYSTEM.md", "keybindings.json")
+MANIFESTS = ("package.json", "package-lock.json")
+SHARED_FILES = (*RULE_FILES, *INSTRUCTIONS, "SYSTEM.md", "APPEND_SYSTEM.md", "keybindings.json", *MANIFESTS)
 KEYED_CONFIG = ("models.json", "mcp.json")
 
 FILE, RUNNABLE, LINK = "100644", "100755", "120000"

@@ -122,6 +122,8 @@ def rule_for(path: str, *, regenerate: bool, joining: bool, doubts: list[str]) -
         return alignment.merge_lines
     if path in layout.RULE_FILES and joining:
         return _two_way(_join_rule_files)
+    if path == ".gitignore":  # `share` adds its line at the end, on any node
+        return alignment.merge_lines
     return None
 
 
