@@ -14,14 +14,14 @@ _SCP = rf"(?=[^/]*:){_HOST}:(?P<path>.*)"
 
 
 class Project(NamedTuple):
-    """`id` is the remote, such as github.com/me/shop; empty if there is none. `root` is this worktree's top."""
+    """`id` is the remote, such as github.com/me/shop, or empty. `root` is this worktree's top."""
 
     id: str
     root: str
 
 
 def of(folder: str, hive_root: str) -> Project | None:
-    """None outside a repo, and in the hive's own. A repo of dotfiles does not claim the folders in the home."""
+    """None outside a repo, and in the hive's own. A repo of dotfiles does not claim the home's folders."""
     root, home = os.path.realpath(folder), os.path.realpath(os.path.expanduser("~"))
     if not os.path.isdir(root):
         return None

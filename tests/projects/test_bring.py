@@ -1,0 +1,207 @@
+"""Work that was begun on one node, brought to another."""
+
+import json
+import os
+
+import pytest
+from pi_hive.errors import HiveError
+from pi_hive.projects import carry, move
+
+from tests.projects.clones import CART, carried
+
+
+def begin(clone):
+    clone.git("switch", "--quiet", "-c", "coupons")
+    clone.write("coupons.py", "RATE = 5\n")
+    clone.git("mv", "src/old.py", "src/new.py")
+    clone.commit("Add coupons")
+    clone.write("cart.py", CART.replace("return 7", "return 7 - RATE"))
+    clone.write("docs/why not.md", "Grüße\r\n<<<<<<< ours\r\nno final newline")
+    clone.delete("README.md")
+    clone.answer()
+
+
+def refused(clone, words):
+    before = clone.every_byte()
+    with pytest.raises(HiveError, match=words):
+        clone.bring()
+    assert clone.every_byte() == before
+
+
+def test_the_commands_tell_what_differs_then_bring_it_and_undo_that(on_wsl, on_air):
+    begin(on_wsl)
+    there, before = on_wsl.run("checkout", "--json", "--carry").out, on_air.state()
+    message = on_air.run("checkout", "--compare", stdin=there).out
+    for words in ("from wsl to air", f"coupons at {on_wsl.head[:7]}", "why not.md is missing", "/hive bring"):
+        assert words in message
+
+    untouched = on_air.every_byte()
+    assert "Would bring" in on_air.run("bring", "--dry-run").out
+    assert on_air.every_byte() == untouched
+
+    assert "`pi-hive bring --undo`" in on_air.run("bring").out
+    assert on_air.state() == on_wsl.state()
+    assert on_air.git("status", "--porcelain") == on_wsl.git("status", "--porcelain")
+    assert (
+        on_air.run("checkout", "--compare", stdin=there).out == "This conversation moved from wsl to air.\n"
+    )
+    assert not on_air.bring().changed
+
+    assert on_air.run("bring", "--undo").code == 0
+    assert on_air.state() == before and on_air.clean
+    assert on_air.git("branch", "--list", "coupons") == ""
+    assert on_air.run("checkout", "--compare", stdin=json.dumps([1])).code == 2
+
+
+def test_work_goes_there_and_back_and_is_dropped_once_pushed(hive, on_wsl, on_air):
+    begin(on_wsl)
+    on_air.answer()  # a clean checkout has nothing that could hide wsl's work
+    on_air.bring()
+    on_air.delete("docs")
+    on_air.git("commit", "--quiet", "--amend", "-am", "Add coupons to the cart")
+    on_air.append("cart.py", "# from air\n")
+    on_air.answer()
+    on_wsl.answer()  # what has not changed on wsl is not the newest work
+
+    assert on_wsl.bring().node == "air"
+    assert on_wsl.state() == on_air.state()
+
+    on_wsl.append("cart.py", "# done\n")
+    on_wsl.commit()
+    on_wsl.git("push", "--quiet", "origin", "coupons")
+    on_wsl.answer()
+    hive.converge()
+    assert carried(on_air.node) == {}
+
+
+def test_a_stray_file_is_kept_and_does_not_block_the_next_bring(on_wsl, on_air):
+    begin(on_wsl)
+    on_air.write("notes.txt", "mine\n")
+    assert "notes.txt" in on_air.bring().notes[0]
+    on_air.answer()
+    on_wsl.append("cart.py", "# later\n")
+    on_wsl.answer()
+    on_air.bring()
+    assert on_air.files() == on_wsl.files() | {"notes.txt": b"mine\n"}
+
+
+def test_nothing_is_brought_over_work_that_is_only_here(on_wsl, on_air):
+    begin(on_wsl)
+    on_air.append("cart.py", "# mine\n")
+    on_air.answer()  # carried or not, wsl's work did not grow from it
+    refused(on_air, "changes here to cart.py")
+
+    on_air.git("add", "cart.py")
+    on_air.write("cart.py", CART)
+    refused(on_air, "changes here to cart.py")
+
+    on_air.git("reset", "--quiet", "--hard")
+    on_air.git("update-index", "--assume-unchanged", "cart.py")
+    on_air.append("cart.py", "# hidden\n")
+    refused(on_air, "changes here to cart.py")
+
+    on_air.git("update-index", "--no-assume-unchanged", "cart.py")
+    on_air.git("reset", "--quiet", "--hard")
+    on_air.write(".git/info/exclude", "docs\ncoupons.py\n")
+    on_air.write("docs", "a file where wsl has a folder\n")
+    on_air.write("coupons.py", "ignored here\n")
+    refused(on_air, "changes here to coupons.py, docs")
+
+    on_air.delete("docs")
+    on_air.delete("coupons.py")
+    on_air.git("switch", "--quiet", "-c", "coupons")
+    mine = on_air.commit("Mine")
+    refused(on_air, f"commits that are only here: {mine[:7]}")
+
+    on_air.git("branch", "-M", "mine")
+    on_air.bring()
+    assert on_air.state() == on_wsl.state()
+    on_air.append("coupons.py", "# from air\n")
+    on_air.answer()
+    on_wsl.bring()
+    assert on_air.files() == on_wsl.files()  # with docs, which only air ignores
+
+
+def test_it_names_what_it_needs(shop, on_wsl, on_air):
+    refused(on_air, "no carried work for example.com/me/shop")
+    on_wsl.commit("Pushed")
+    on_wsl.git("push", "--quiet")
+    begin(on_wsl)
+    refused(on_air, "Run `git fetch`")
+
+    on_air.git("fetch", "--quiet")
+    on_air.git("worktree", "add", "--quiet", "-b", "coupons", str(shop.folder / "second"))
+    refused(on_air, "checked out in .*second")
+    second = type(on_air)(on_air.node, shop.folder / "second")
+    second.bring()
+    assert second.head == on_wsl.head and second.read("cart.py") == on_wsl.read("cart.py")
+
+    with pytest.raises(HiveError, match=r"`git clone`.*code/shop on wsl"):
+        type(on_air)(on_air.node, shop.folder / "air").bring()
+    on_air.git("remote", "remove", "origin")
+    refused(on_air, "has no remote")
+
+
+def test_work_that_was_pushed_by_hand_is_not_brought_and_upkeep_drops_it(on_wsl, on_air):
+    on_wsl.append("cart.py", "# done\n")
+    on_wsl.answer()
+    on_wsl.commit()
+    carry.drop_finished(on_wsl.hive)
+    assert carried(on_wsl.node)
+    on_wsl.git("push", "--quiet")
+    on_air.git("pull", "--quiet")
+    refused(on_air, "remote has all of it")
+    assert on_wsl.node.run("upkeep").code == 0
+    assert not carried(on_wsl.node)
+
+
+def test_a_failed_step_puts_everything_back_and_undo_spares_later_edits(on_wsl, on_air):
+    begin(on_wsl)
+    before = on_air.state()
+    on_air.git("branch", "coupons/old")  # git cannot have both this and `coupons`
+    with pytest.raises(HiveError, match="is as it was"):
+        on_air.bring()
+    assert on_air.state() == before and on_air.clean
+
+    on_air.git("branch", "-D", "coupons/old")
+    on_air.bring()
+    on_air.append("cart.py", "# later\n")
+    with pytest.raises(HiveError, match=f"later changes to cart.py.*{move.FOLDER}"):
+        on_air.undo()
+    assert on_air.read("cart.py").endswith("# later\n")
+
+
+def test_merges_odd_names_and_line_endings_arrive_as_they_were(on_wsl, on_air):
+    on_wsl.git("switch", "--quiet", "-c", "side")
+    on_wsl.write(".gitattributes", "*.bat text eol=crlf\n")
+    on_wsl.write("run.bat", "echo one\r\n")
+    on_wsl.commit()
+    on_wsl.git("switch", "--quiet", "--detach", "main")
+    on_wsl.write(os.fsdecode(b"caf\xe9\n*.txt"), b"caf\xe9 \xed\xa0\xbd\xed\xb8\x80\n")
+    on_wsl.commit("Line\u2028separator")
+    on_wsl.git("merge", "--quiet", "--no-edit", "side")
+    on_wsl.delete("src")
+    (on_wsl.root / "src").symlink_to("/etc")
+    on_wsl.write(":empty", "")
+    (on_wsl.root / "cart.py").chmod(0o755)
+    on_wsl.answer()
+    on_air.bring()
+    assert on_air.state() == on_wsl.state()
+    assert all(data.decode() for data in carried(on_air.node).values())
+
+
+def test_the_newest_of_two_nodes_work_is_brought_even_offline(hive, shop, master, on_wsl, on_air):
+    on_wsl.node.go_offline()
+    on_wsl.write("first.py", "wsl\n")
+    on_wsl.carry()
+    on_wsl.node.sync(expect="offline")
+    on_air.write("second.py", "air\n")
+    on_air.answer()
+    on_wsl.node.go_online()
+    hive.converge()
+    assert len(carried(master)) == 2 and not master.set_aside()
+
+    on_master = shop.clone(master)
+    master.go_offline()
+    assert "may be newer work" in on_master.run("bring").out
+    assert on_master.state() == on_air.state()
