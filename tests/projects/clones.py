@@ -33,12 +33,12 @@ class Clone(Node):
         self.git("commit", "--quiet", "--allow-empty", "-m", message)
         return self.head
 
-    def carry(self):
-        return checkout.describe(self.hive, str(self.root), carrying=True)
+    def carry(self, transcript=""):
+        return checkout.after_answer(self.hive, str(self.root), transcript)
 
-    def answer(self):
+    def answer(self, transcript=""):
         """What the extension does when pi has answered here."""
-        described = self.carry()
+        described = self.carry(transcript)
         self.node.sync()
         return described
 

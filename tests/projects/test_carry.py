@@ -1,15 +1,17 @@
 """What leaves the node, what stays, and that carrying only reads."""
 
 import json
+import uuid
 
 import pytest
 from pi_hive.errors import HiveError
 from pi_hive.projects import checkout, gather
+from pi_hive.sessions import private
 from pi_hive.store.hive import Hive
 from pi_hive.sync import health
 
 from tests.projects.clones import CART, carried
-from tests.support.forgetting import forget_text, traces_anywhere
+from tests.support.forgetting import forget_session, forget_text, traces_anywhere
 from tests.support.keys import made_up
 
 
@@ -145,8 +147,42 @@ def test_nothing_in_a_private_folder_is_carried_or_named(hive, on_wsl):
     assert b"later.py" not in hive.everything_pushed()
 
 
+def test_what_a_private_session_changed_stays_when_another_session_answers(hive, on_wsl, monkeypatch):
+    on_wsl.write("ok.py", "pass\n")
+    on_wsl.answer()
+    with monkeypatch.context() as patch:
+        patch.setenv(private.VARIABLE, "1")
+        on_wsl.write("diagnosis.md", "gout\n")
+        head = on_wsl.node.head
+        on_wsl.answer()
+        assert on_wsl.node.head == head
+
+    on_wsl.git("stash", "--quiet", "-u")
+    on_wsl.answer()
+    on_wsl.git("stash", "pop")
+    assert [path for path, _ in on_wsl.answer().changed] == ["ok.py"]
+    assert "what a private session changed" in told(on_wsl) and carried(on_wsl.node)
+    on_wsl.append("diagnosis.md", "more\n")
+    on_wsl.commit()
+    assert "private" in on_wsl.answer().stays
+    assert not any(text in hive.everything_pushed() for text in (b"gout", b"diagnosis"))
+
+
+@pytest.mark.slow
+def test_forgetting_a_session_removes_the_work_that_it_carried(hive, master, shop, wsl):
+    on_wsl, session = shop.clone(wsl), str(uuid.uuid4())
+    transcript = f"sessions/--shop--/2026-03-01T10-00-00-000Z_{session}.jsonl"
+    wsl.write(transcript, json.dumps({"type": "session", "version": 3, "id": session, "cwd": "/shop"}) + "\n")
+    on_wsl.write("offer.md", "Our last price\n")
+    on_wsl.answer(transcript)
+    master.sync()
+    forget_session(master, session)
+    hive.converge()
+    assert traces_anywhere(hive, "Our last price") == {} and on_wsl.has("offer.md")
+
+
 def test_a_conversation_outside_a_repo_only_names_the_node(wsl, air, on_wsl, tmp_path):
-    there = checkout.describe(on_wsl.hive, str(tmp_path), carrying=True)
+    there = checkout.after_answer(on_wsl.hive, str(tmp_path))
     assert (
         checkout.compare(Hive(str(air.root)), str(tmp_path), there)[1]
         == "This conversation moved from wsl to air."

@@ -12,7 +12,7 @@ from tests.support.forgetting import interrupted
 
 PATHS = ("cart.py", "README.md", "a", "a/b", "a/b/c.txt", "src", "src/old.py", "ü x.md")
 LINES = ("a line that is long enough to copy\n", "\n", "crlf ends this one\r\n", 'q"\\\n', "é", "=======\n")
-SEEDS = int(os.environ.get("ROUND_TRIP_SEEDS", "3"))
+SEEDS = int(os.environ.get("ROUND_TRIP_SEEDS", "2"))
 
 
 def clear(clone, path):

@@ -2,11 +2,12 @@
 
 import json
 import os
+import select
 import sys
 from argparse import ArgumentParser, Namespace
 
 from ..errors import SYNCED, HiveError, UsageError
-from ..projects import checkout
+from ..projects import carry, checkout
 from ..store.hive import Hive
 from ..store.notices import some
 from .reply import Reply
@@ -59,7 +60,9 @@ def checkout_arguments(parser: ArgumentParser) -> None:
     choice.add_argument(
         "--compare", action="store_true", help="compare with the description on standard input"
     )
-    parser.add_argument("--transcript", metavar="FILE", help="the session's file, since it may be private")
+    parser.add_argument(
+        "--transcript", metavar="FILE", default="", help="the session's file, since it may be private"
+    )
 
 
 def run_checkout(options: Namespace) -> Reply:
@@ -70,14 +73,24 @@ def run_checkout(options: Namespace) -> Reply:
         except ValueError as error:
             raise UsageError(f"the input is not JSON: {error}") from error
         here, message = checkout.compare(hive, os.getcwd(), there)
+    elif options.carry:
+        here = checkout.after_answer(hive, os.getcwd(), options.transcript)
+        if carry.is_on(hive) and _caller_has_ended():  # so it will start no sync for this work
+            _catch_up(hive)
     else:
-        here = checkout.describe(hive, os.getcwd(), carrying=options.carry, transcript=options.transcript)
+        here = checkout.describe(hive, os.getcwd())
     result = here._asdict() | ({"message": message} if message else {})
     return Reply(result, message or json.dumps(result))
 
 
+def _caller_has_ended() -> bool:
+    output = select.poll()
+    output.register(sys.stdout, select.POLLHUP | select.POLLERR)
+    return bool(output.poll(0))
+
+
 def _catch_up(hive: Hive) -> list[str]:
-    """What has arrived so far can be brought without the remote."""
+    """Sync. Returns a note if that failed, since what has arrived so far can still be brought."""
     from ..sync.run import Request, sync
 
     try:

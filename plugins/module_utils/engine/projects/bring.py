@@ -18,8 +18,10 @@ from ..store.locks import job_lock
 from ..store.notices import some
 from . import carry, held, move, rebuild, work
 from .gather import Gatherer
+from .held import Held
 from .move import BEFORE, Move
 from .plan import Plan
+from .private_work import PrivateWork
 from .repo import BRANCHES, Repo, Status
 from .screen import Screen
 from .work import Work
@@ -66,7 +68,8 @@ def bring(hive: Hive, project: Project, *, dry_run: bool = False) -> Brought:
             _run(hive, project, repo, cut_short)
         works = work.of_project(hive, project)
         own = works.pop(work.path_of(hive, project), None)
-        newest = _newest(repo, list(works.values()), own)
+        here = held.read(hive, project, own)
+        newest = _newest(repo, list(works.values()), own, here)
         notes = _left_behind(repo, list(works.values()), newest)
         if not newest:
             raise HiveError(" ".join([_why_nothing(project, list(works.values())), *notes]))
@@ -74,8 +77,8 @@ def bring(hive: Hive, project: Project, *, dry_run: bool = False) -> Brought:
         _check_needs(repo, status, newest)
         trial = _with_scratch_objects(repo, scratch)
         rebuild.commits(trial, newest, scratch)
-        stays_home = partial(_stays_home, hive, repo, status)
-        plan = Plan(trial, status, newest, held.read(hive, project, own), stays_home, scratch)
+        stays_home = partial(_stays_home, hive, repo, status, PrivateWork(hive, project, repo))
+        plan = Plan(trial, status, newest, here, stays_home, scratch)
         _check_losses(plan, newest)
         notes += _remarks(trial, plan, newest)
         changes = plan.move.before[:-1] != plan.move.after[:-1]
@@ -114,14 +117,15 @@ def _run(hive: Hive, project: Project, repo: Repo, planned: Move) -> None:
     move.run(repo, planned, partial(held.note(project).write, hive))
 
 
-def _newest(repo: Repo, others: list[Work], own: Work | None) -> Work | None:
+def _newest(repo: Repo, others: list[Work], own: Work | None, here: Held) -> Work | None:
     """Another checkout's, unless this one has carried on from it."""
-    unfinished = [
-        each for each in others if (each.has_code or not each.intact) and not carry.has_landed(repo, each)
-    ]
-    newest = max(unfinished, key=lambda each: each.time, default=None)
-    if own and own.has_code and (not newest or newest.went_into(own.clock)):
-        return None if carry.has_landed(repo, own) else own
+    works = [each for each in (*others, own) if each and each.has_code]
+    landed = [each for each in works if carry.has_landed(repo, each, here)]
+    unfinished = [each for each in works if not any(each.went_into(done.clock) for done in landed)]
+    candidates = [each for each in others if each in unfinished or not each.intact]
+    newest = max(candidates, key=lambda each: each.time, default=None)
+    if own and own in unfinished and (not newest or newest.went_into(own.clock)):
+        return own
     return newest
 
 
@@ -195,12 +199,11 @@ def _remarks(repo: Repo, plan: Plan, newest: Work) -> list[str]:
     return notes
 
 
-def _stays_home(hive: Hive, repo: Repo, status: Status, path: str) -> bool:
-    if carry.is_private(hive, repo.root, path):
-        return True
+def _stays_home(hive: Hive, repo: Repo, status: Status, private: PrivateWork, path: str) -> bool:
     with closing(Blobs(repo, "")) as blobs:
-        gatherer = Gatherer(repo, blobs, Screen(hive), lambda _: False)
-        return bool(gatherer.working_files(status._replace(changed={path: status.changed[path]}))[1])
+        gatherer = Gatherer(repo, blobs, Screen(hive), private)
+        _, home = gatherer.working_files(status._replace(changed={path: status.changed[path]}))
+    return bool(home) or private.has_path(path)
 
 
 def _with_scratch_objects(repo: Repo, scratch: str) -> Repo:

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..errors import UsageError
-from ..sessions import private
 from ..sessions import project as projects
+from ..sessions import transcripts
+from ..sessions.private import Private, is_private
 from ..store.hive import Hive
 from ..store.locks import job_lock
-from . import carry
+from . import carry, held
+from .private_work import PrivateWork
 from .repo import Repo, Status
 from .screen import MOST_FILE_BYTES, holds_keys
 
@@ -33,20 +35,33 @@ class Checkout(NamedTuple):
     stays: str = ""  # why the work did not travel
 
 
-def describe(hive: Hive, folder: str, *, carrying: bool = False, transcript: str | None = None) -> Checkout:
+def describe(hive: Hive, folder: str) -> Checkout:
     project = projects.of(folder, hive.root)
     if not project:
         return Checkout(hive.config.node)
     repo = Repo(project.root)
-    if not carrying or not carry.is_on(hive) or private.is_private(hive, folder, transcript):
-        return _described(hive, repo, _status(hive, repo))
-    if not project.id:
-        return _described(hive, repo, _status(hive, repo))._replace(stays="the repo has no remote")
+    return _described(hive, repo, PrivateWork(hive, project, repo).without(repo.status()))
+
+
+def after_answer(hive: Hive, folder: str, transcript: str = "") -> Checkout:
+    """Describe the checkout, and carry its work if this node and this session may."""
+    project = projects.of(folder, hive.root)
+    if not project or Private(hive).has_folder(project.root):
+        return describe(hive, folder)
+    repo = Repo(project.root)
     with job_lock(hive, carry.LOCK):
-        status = _status(hive, repo)
-        work = carry.carry(hive, project, repo, status)
-    carried = work.has_code and not work.problem
-    return _described(hive, repo, status)._replace(carried=carried, stays=work.problem)
+        status, private = repo.status(), PrivateWork(hive, project, repo)
+        if is_private(hive, folder, transcript or None):
+            private.add(status, held.read(hive, project, None).origins)
+            return _described(hive, repo, status)
+        private.update(status)
+        described = _described(hive, repo, private.without(status))
+        if not carry.is_on(hive):
+            return described
+        if not project.id:
+            return described._replace(stays="the repo has no remote")
+        work = carry.carry(hive, project, repo, status, private, transcripts.session_id(transcript))
+    return described._replace(carried=work.has_code and not work.problem, stays=work.problem)
 
 
 def parse(fields: Any) -> Checkout:
@@ -64,8 +79,7 @@ def parse(fields: Any) -> Checkout:
 def compare(hive: Hive, folder: str, there: Checkout) -> tuple[Checkout, str]:
     """This checkout, and the message for a conversation that comes from `there`."""
     project, node = projects.of(folder, hive.root), hive.config.node
-    repo = Repo(project.root) if project else None
-    here = _described(hive, repo, _status(hive, repo)) if repo else Checkout(node)
+    repo, here = Repo(project.root) if project else None, describe(hive, folder)
     moved = f"This conversation moved from {there.node} to {node}."
     if not there.repo:
         return here, moved
@@ -79,25 +93,10 @@ def compare(hive: Hive, folder: str, there: Checkout) -> tuple[Checkout, str]:
     if not repo:
         words.append("The project needs a `git clone` here.")
     if there.carried:
-        words.append("The user can bring that work with `/hive bring`.")
+        words.append("Typing `/hive bring` brings that work here.")
     elif there.stays:
         words.append(f"That work stayed on {there.node}: {there.stays}.")
     return here, " ".join(words)
-
-
-def _status(hive: Hive, repo: Repo) -> Status:
-    """Without what lies in a private folder."""
-    status = repo.status()
-    folders = {os.path.dirname(path) for path in (*status.changed, *status.ignored)}
-    hidden = {each for each in folders if private.is_private(hive, os.path.join(repo.root, each), None)}
-    if private.is_private(hive, repo.root, None):
-        return status  # the description stays in a private transcript
-    return status._replace(
-        changed={
-            path: change for path, change in status.changed.items() if os.path.dirname(path) not in hidden
-        },
-        ignored=[path for path in status.ignored if os.path.dirname(path) not in hidden],
-    )
 
 
 def _described(hive: Hive, repo: Repo, status: Status) -> Checkout:

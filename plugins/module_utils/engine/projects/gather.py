@@ -1,7 +1,6 @@
 """Reading a checkout's unfinished work out of its repo."""
 
 import errno
-from collections.abc import Callable
 
 from ..errors import HiveError
 from ..store import files, history
@@ -9,6 +8,7 @@ from ..store.git import Blobs, blob_id
 from ..store.history import Change, Entry
 from ..store.hive import MEGABYTE
 from . import edits
+from .private_work import PrivateWork
 from .repo import Changed, Repo, Status, is_listed
 from .screen import MOST_FILE_BYTES, TOO_LARGE, Screen
 from .work import Commit, File, Work, line
@@ -23,8 +23,8 @@ class StaysHomeError(HiveError):
 
 
 class Gatherer:
-    def __init__(self, repo: Repo, blobs: Blobs, screen: Screen, is_private: Callable[[str], bool]) -> None:
-        self._repo, self._blobs, self._screen, self._is_private = repo, blobs, screen, is_private
+    def __init__(self, repo: Repo, blobs: Blobs, screen: Screen, private: PrivateWork) -> None:
+        self._repo, self._blobs, self._screen, self._private = repo, blobs, screen, private
         self._size = 0
 
     def work(self, status: Status) -> Work:
@@ -91,6 +91,8 @@ class Gatherer:
         # A merge differs little from one of its parents.
         diffs = {parent: history.diff(self._repo, parent, commit) for parent in parents}
         parent = min(diffs, key=lambda each: len(diffs[each]))
+        if self._private.has_commit(commit) or any(map(self._private.has_path, diffs[parent])):
+            raise StaysHomeError(f"commit {commit[:7]} has private work")
         known = {old.blob for old, _ in diffs[parent].values() if old}
         found, place = [], "its message"
         try:
@@ -98,20 +100,19 @@ class Gatherer:
             if reason := self._screen.text(text) or self._screen.text(line(decoded)):
                 raise StaysHomeError(reason)
             for path, change in diffs[parent].items():
-                place = "a private file" if self._is_private(path) else self._screen.name(path)
+                place = self._screen.name(path)
                 found.append(self._committed_file(path, change, known))
                 if self._size > MOST_BYTES:
                     break
         except StaysHomeError as reason:
             raise StaysHomeError(
-                f"commit {commit[:7]} cannot travel without {place}: {reason}. {PUSH}"
+                f"commit {commit[:7]} cannot travel without {place}: {reason}. "
+                "Change that commit, or push it with git"
             ) from reason
         self._check_size()
         return Commit(commit, decoded, parent, found)
 
     def _committed_file(self, path: str, change: Change, known: set[str]) -> File:
-        if self._is_private(path):
-            raise StaysHomeError("it is in a private folder")
         if not change.new:
             return self._passed(File(path))
         if change.new.blob in known or change.new.mode == history.SUBMODULE:

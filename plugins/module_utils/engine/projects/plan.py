@@ -10,7 +10,7 @@ from . import rebuild
 from .held import Held
 from .move import Move, Side
 from .repo import BRANCHES, Changed, Repo, Status, is_listed, is_submodule
-from .work import Work, mark, tip_mark
+from .work import Work, tip_mark
 
 
 class Plan:
@@ -119,9 +119,7 @@ class Plan:
         return now not in (new, change.old) and not change.is_submodule
 
     def _is_replaceable(self, path: str) -> bool:
-        now = self._repo.on_disk(path)
-        carried = Entry(self._repo.mode(self._change(path), now.mode), now.blob) if now else None
-        return mark(path, carried) in self._replaceable
+        return self._repo.mark(path, self._change(path)) in self._replaceable
 
     def _change(self, path: str) -> Changed:
         return self._status.changed.get(path) or Changed(self._index.get(path), self._index.get(path))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..store import files, history, layout
 from ..store.git import Git, pack, unpack
 from ..store.history import Entry
+from .work import mark
 
 BRANCHES = "refs/heads/"
 _SETTINGS = {
@@ -124,6 +125,14 @@ class Repo(Git):
         if on_disk == layout.LINK or self.config.get("core.filemode") != "false":
             return on_disk
         return change.staged.mode if change.staged else layout.FILE
+
+    def mark(self, path: str, change: Changed) -> str:
+        """The working file's mark, as carried work would have it."""
+        try:
+            now = self.on_disk(path)
+        except OSError:
+            return mark(path, Entry("", "unreadable"))
+        return mark(path, Entry(self.mode(change, now.mode), now.blob) if now else None)
 
     def filtered(self, paths: Iterable[str]) -> set[str]:
         """Those that git stores through a filter, such as git-lfs or git-crypt."""

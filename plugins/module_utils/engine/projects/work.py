@@ -47,6 +47,7 @@ class Work(NamedTuple):
 
     node: str = ""
     folder: str = ""
+    session: str = ""
     clock: Mapping[str, int] = {}
     branch: str = ""
     head: str = ""
@@ -117,7 +118,8 @@ def render(work: Work) -> bytes:
     header = {
         key: getattr(work, key) for key in ("node", "folder", "branch", "head", "home", "ignored", "problem")
     }
-    rows: list[object] = [header]
+    # It names its session as a transcript does, so that forgetting the session removes it too.
+    rows: list[object] = [{"type": "session", "id": work.session, **header}]
     rows += [{"commit": commit} for commit in work.commits]
     rows += [{"file": file} for file in work.files]
     body = b"".join(map(line, rows))
@@ -132,10 +134,11 @@ def parse(data: bytes) -> Work:
         footer = json.loads(last)
         clock = {key: int(time) for key, time in footer["clock"].items()}
         if footer["check"] != blob_id(b"".join(body))[:12]:
-            return Work(str(header["node"]), str(header["folder"]), clock, intact=False)
+            return Work(str(header["node"]), str(header["folder"]), clock=clock, intact=False)
         commits = [Commit(*row["commit"]) for row in rows if "commit" in row]
         return Work(
             **{key: value for key, value in header.items() if key in Work._fields},
+            session=header["id"],
             clock=clock,
             commits=[each._replace(files=[File(*file) for file in each.files]) for each in commits],
             files=[File(*row["file"]) for row in rows if "file" in row],
