@@ -1,19 +1,20 @@
 #!/bin/sh
-# Build a hive of three folders with the real playbook, and show memory and a conversation travelling between them.
+# Build a hive of three folders with the real playbook, and show memory, a conversation and code travelling between them.
 set -eu
 cd "$(dirname "$0")/.."
+sandbox=$PWD/.sandbox
 
 say() { printf '\n== %s\n' "$*"; }
 on() {
     node=$1
     shift
     python3 -c 'import shlex, sys; print(sys.argv[1] + "$ pi-hive", shlex.join(sys.argv[2:]))' "$node" "$@"
-    ".sandbox/$node/bin/pi-hive" "$@" --dir ".sandbox/$node/agent"
+    "$sandbox/$node/bin/pi-hive" "$@" --dir "$sandbox/$node/agent"
 }
 session() { python3 -c 'import uuid; print(uuid.uuid4())'; }
 
 say "Bringing up master, wsl and air in .sandbox"
-ANSIBLE_HOME=$PWD/.ansible ansible-playbook -i inventory/local.yml site.yml </dev/null
+ANSIBLE_HOME=$PWD/.ansible ansible-playbook -i inventory/local.yml site.yml -e '{"hive_carry_work": true}' </dev/null
 
 say "wsl and air each write memory, neither knowing of the other"
 now=$(date -u '+%Y-%m-%d %H:%M')
@@ -51,4 +52,34 @@ on air load
 say "air searches the hive"
 on air recall greenhouse battery
 
-say "The hive stays in .sandbox. Try: .sandbox/air/bin/pi-hive status"
+say "The greenhouse has a repo, with a clone on wsl and one on air"
+code=$sandbox/demo-code
+export GIT_CONFIG_GLOBAL=/dev/null GIT_AUTHOR_NAME=me GIT_AUTHOR_EMAIL=me@wsl GIT_COMMITTER_NAME=me GIT_COMMITTER_EMAIL=me@wsl
+rm -rf "$code"
+git init --quiet -b main "$code/wsl"
+cd "$code/wsl"
+echo 'INTERVAL = 60' >sensor.py
+git add sensor.py
+git commit --quiet -m "Read the sensor"
+git clone --quiet --bare . ../greenhouse.git
+git remote add origin "$code/greenhouse.git"
+git fetch --quiet
+git clone --quiet "$code/greenhouse.git" ../air
+
+say "On wsl: a branch, a commit that is not pushed, and a new file. After each answer, the extension carries them"
+git switch --quiet -c cold-nights
+echo 'NIGHT_INTERVAL = 600' >>sensor.py
+git commit --quiet -am "Read less often at night"
+echo 'print("heater on")' >heater.py
+on wsl checkout --carry | tee "$code/left-on-wsl"
+on wsl sync
+
+say "When the conversation moves to air, you and the model are told what differs"
+cd "$code/air"
+sed 1d "$code/left-on-wsl" | on air checkout --compare
+
+say "air brings the code, as /hive bring does inside pi. The hive stays in .sandbox: try .sandbox/air/bin/pi-hive status"
+on air bring
+git --no-pager log --oneline --decorate
+git status --short
+cat heater.py
