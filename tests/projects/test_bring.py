@@ -190,6 +190,24 @@ def test_merges_odd_names_and_line_endings_arrive_as_they_were(on_wsl, on_air):
     assert all(data.decode() for data in carried(on_air.node).values())
 
 
+def test_a_project_whose_remote_is_still_empty_is_brought_from_its_first_commit(on_wsl, on_air):
+    for clone in (on_wsl, on_air):
+        clone.git("rm", "--quiet", "-r", ".")
+        for ref in ("refs/heads/main", "refs/remotes/origin/main"):
+            clone.git("update-ref", "-d", ref)
+    on_wsl.write("plan.md", "Sell things\n")
+    on_wsl.answer()
+    on_air.bring()
+    assert on_air.files() == on_wsl.files()
+
+    on_air.commit("Begin")
+    on_air.answer()
+    on_wsl.bring()
+    assert on_wsl.state() == on_air.state() and on_wsl.clean
+    on_wsl.undo()
+    assert on_wsl.git("status", "--porcelain", "--branch").endswith("?? plan.md")
+
+
 def test_the_newest_of_two_nodes_work_is_brought_even_offline(hive, shop, master, on_wsl, on_air):
     on_wsl.node.go_offline()
     on_wsl.write("first.py", "wsl\n")

@@ -117,8 +117,11 @@ def _gather(repo: Repo, status: Status, screen: Screen, private: PrivateWork) ->
         raise StaysHomeError("a bring was cut short. Run `pi-hive bring` there to finish it")
     if reason := screen.text(os.fsencode(status.branch)):
         raise StaysHomeError(f"the branch needs another name, since {reason}")
-    with closing(Blobs(repo, "")) as blobs:
-        return Gatherer(repo, blobs, screen, private).work(status)
+    try:
+        with closing(Blobs(repo, "")) as blobs:
+            return Gatherer(repo, blobs, screen, private).work(status)
+    except GitError as error:
+        raise StaysHomeError(f"the repo cannot be read: {screen.name(str(error))}") from error
 
 
 def _store(hive: Hive, path: str, new: Work) -> None:

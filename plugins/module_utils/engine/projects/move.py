@@ -152,6 +152,8 @@ def _place(repo: Repo, source: str, path: str) -> None:
                 if folder != os.getcwd():  # pi runs there
                     os.rmdir(folder)
         return
+    if blocker := files.obstacle(repo.root, path):
+        raise HiveError(f"{blocker} stands where {path} needs a folder.")
     if not os.path.islink(target):
         for folder, _, _ in os.walk(target, topdown=False):
             os.rmdir(folder)
