@@ -11,6 +11,7 @@
       memory/diary/.gitkeep: ""
       skills/remember/SKILL.md: "{{ lookup('template', 'SKILL.md.j2') }}"
     upgrades:
+      AGENTS.md: "{{ mind_released_instructions }}"
       skills/remember/SKILL.md: "{{ mind_released_skills }}"
     nodes: "{{ mind_sandbox_nodes if hive_plan.local else remote_access.nodes | default([]) }}"
     blocks:

@@ -20,6 +20,7 @@ EVERYDAY, UPKEEP, FOR_PROGRAMS = "Everyday", "Upkeep", ""
 # Each command's heading in the help, the module that has it, and what it does.
 COMMANDS = {
     "continue": (EVERYDAY, "sessions", "sync, then carry on a session from any node in pi"),
+    "bring": (EVERYDAY, "projects", "make this checkout as the newest carried work left it"),
     "sessions": (EVERYDAY, "sessions", "list the sessions of every node, newest first"),
     "recall": (EVERYDAY, "recall", "search memory and transcripts"),
     "show": (EVERYDAY, "recall", "print one transcript"),
@@ -40,6 +41,7 @@ COMMANDS = {
     "keys": (FOR_PROGRAMS, "sync", "learn the keys that pi uses, so that sync masks them"),
     "peek": (FOR_PROGRAMS, "sync", "ask whether the remote has anything that this node lacks"),
     "news": (FOR_PROGRAMS, "news", "word what changed between two versions of memory"),
+    "checkout": (FOR_PROGRAMS, "projects", "describe the checkout of the current folder"),
 }
 # With no width, argparse measures the terminal, and for that imports shutil and every compression library.
 WIDTH = 80

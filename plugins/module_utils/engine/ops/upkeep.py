@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import FAILED, BusyError, GitError, HiveError, describe
+from ..projects import carry
 from ..search import index
 from ..sessions.commits import Past
 from ..store import fleet, locks, notes
@@ -39,6 +40,7 @@ def upkeep(hive: Hive) -> list[Upkeep]:
         with suppress(BusyError), locks.sync_lock(hive, 0):
             textmerge.read_resolutions(hive)
         index.refresh(hive)
+        carry.drop_finished(hive)
     except Exception as error:
         notes.UPKEEP.record(hive, FAILED, describe(error), good=False)
         raise
