@@ -104,6 +104,74 @@ def test_an_exact_error_path_or_identifier_comes_first_even_from_a_tool(node, ex
     assert exact in best.snippet
 
 
+@pytest.mark.parametrize(
+    "short", ["The cache is never invalidated, which is a bug.", "Our cache invalidation is wrong."]
+)
+@pytest.mark.parametrize("gap", [1, 150], ids=["dense", "scattered"])
+def test_a_short_discussion_comes_before_long_sessions_that_only_read_the_words(node, short, gap):
+    begin(node, "short", short, entry("assistant", "Fixed: a write now clears the cache."))
+    dump = (" pass" * gap).join([" bug", " invalidation", " cache"] * 30)
+    for number in range(20):
+        begin(node, f"long{number}", "Tidy the imports", *[call("read", {"path": "a.py"}, dump)] * 2)
+    for number in range(60):
+        begin(node, f"other{number}", "the weather")
+
+    result = search(node, "cache invalidation bug")
+
+    assert (result.hits[0].session, result.total) == ("short", 21)
+
+
+def test_tool_output_finds_what_nobody_said(node):
+    begin(node, "printed", "Ship it", call("bash", {"command": "make"}, "read ECONNRESET"))
+    begin(node, "both", "Deploy it", call("bash", {"command": "make"}, "read ECONNRESET"))
+    for number in range(20):
+        begin(node, f"said{number}", "Deploy it")
+        begin(node, f"other{number}", "the weather")
+
+    assert found(node, "deploy econnreset")[:2] == ["both", "printed"]
+
+
+def test_an_exact_text_that_was_said_comes_before_the_files_that_have_it(node):
+    output = call("read", {"path": "a.py"}, "raise Error('the pump is dry')\n" * 50)
+    begin(node, "said", output, entry("assistant", "It fails because the pump is dry."))
+    for number in range(20):
+        begin(node, f"read{number}", output)
+
+    best = search(node, "the pump is dry").hits[0]
+
+    assert (best.session, best.role) == ("said", "assistant")
+
+
+def test_memory_that_the_extension_put_in_is_no_part_of_a_conversation(node):
+    def custom(kind, name, text):
+        return json.dumps({"type": kind, "customType": name, "content": text, "data": {"text": text}}) + "\n"
+
+    names = ("pi-hive", "pi-hive-news")
+    ours = [custom(kind, name, "zebra") for kind in ("custom", "custom_message") for name in names]
+    begin(node, "s1", *ours, custom("custom_message", "reminder", "otter"))
+
+    assert (found(node, "zebra"), found(node, "otter")) == ([], ["s1"])
+
+
+def test_a_session_that_became_private_after_it_was_indexed_is_not_found(node):
+    begin(node, "client", "an otter", cwd="/srv/clients/acme")
+    begin(node, "shared", "an otter")
+    assert len(found(node, "otter")) == 2
+
+    node.git("config", "hive.private", "/srv/clients")
+
+    assert (found(node, "otter"), search(node, "otter").total) == (["shared"], 1)
+
+
+def test_a_project_is_its_repo_under_any_folder_name(node):
+    for session, cwd, remote in (("a", "/code/shop", "shop"), ("b", "/src/fix", "shop"), ("c", "/x", "blog")):
+        data = {"session": session, "cwd": cwd, "root": cwd, "project": f"forge.example/me/{remote}"}
+        record = json.dumps({"type": "custom", "customType": "pi-hive", "data": data}) + "\n"
+        begin(node, session, record, "an otter", cwd=cwd)
+
+    assert sorted(found(node, "otter", project="shop")) == ["a", "b"]
+
+
 def test_a_month_or_year_among_the_words_counts(node):
     begin(node, "march", "Set up the nginx proxy for the shop", time="2026-03-10T09:00")
     begin(node, "july", "nginx proxy, again the nginx proxy", time="2026-07-10T09:00")

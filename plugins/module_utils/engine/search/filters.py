@@ -26,17 +26,13 @@ class Filters(NamedTuple):
     def has_node(self, nodes: Iterable[str]) -> bool:
         return not self.node or self.node.casefold() in map(str.casefold, nodes)
 
-    def has_folder(self, cwd: str) -> bool:
-        """A project is a whole name in the path, or several in a row: `app` is not `apple`."""
-        return not self.project or f"/{self.project.strip('/')}/".casefold() in f"/{cwd}/".casefold()
-
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--since", metavar="WHEN", help=f"from this time on: {dates.FORMS}")
     parser.add_argument("--until", metavar="WHEN", help="up to and including this time")
     parser.add_argument("--node", metavar="NAME", help="only what was written on this node")
     parser.add_argument(
-        "--project", metavar="NAME", help="only sessions whose folder has this name in its path"
+        "--project", metavar="NAME", help="only this project: a repo or folder by name, or by path"
     )
 
 
@@ -47,7 +43,7 @@ def from_options(options: Namespace) -> Filters:
     until = "" if options.until is None else dates.minute(_span("--until", options.until).last)
     if until and since > until:
         raise UsageError(f"--since {options.since} is after --until {options.until}.")
-    return Filters(since, until, options.node or "", (options.project or "").removeprefix("~"))
+    return Filters(since, until, options.node or "", options.project or "")
 
 
 def unknown_node(hive: Hive, name: str | None) -> str:

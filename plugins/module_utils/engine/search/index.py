@@ -20,14 +20,17 @@ from .pieces import Span
 T = TypeVar("T")
 Report = Callable[[str], None]
 
-FORMAT = 2
+FORMAT = 3
+# The two tables of words: what was said, and what tools were given and printed.
+SAID, TOOLS = "said", "tools"
 BYTES_PER_COMMIT = 32 * 1024 * 1024
 # `files.parent` names the transcript that a fork came from, and `copies` the file whose entries it repeats.
-# `words` holds no text, only where each word is; a large `hashsize` saves it most merging of segments.
+# `pieces.length` is that of what was said. `said` and `tools` hold no text, only where each word is;
+# a large `hashsize` saves them most merging of segments.
 # `compounds` finds a long word by any part of it.
 _SCHEMA = f"""
 CREATE TABLE files (
-    id INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp TEXT, session TEXT, cwd TEXT, parent BLOB, copies BLOB
+    id INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp TEXT, session TEXT, parent BLOB, copies BLOB
 );
 CREATE INDEX forks ON files (parent) WHERE parent IS NOT NULL;
 CREATE TABLE pieces (
@@ -35,8 +38,10 @@ CREATE TABLE pieces (
     first TEXT, last TEXT, node TEXT, session TEXT, length INT
 );
 CREATE INDEX pieces_by_file ON pieces (file);
-CREATE VIRTUAL TABLE words USING fts5(said, tools, content='', tokenize='{text.TOKENIZER}');
-INSERT INTO words (words, rank) VALUES ('hashsize', {BYTES_PER_COMMIT});
+CREATE VIRTUAL TABLE said USING fts5(words, content='', tokenize='{text.TOKENIZER}');
+CREATE VIRTUAL TABLE tools USING fts5(words, content='', columnsize=0, tokenize='{text.TOKENIZER}');
+INSERT INTO said (said, rank) VALUES ('hashsize', {BYTES_PER_COMMIT});
+INSERT INTO tools (tools, rank) VALUES ('hashsize', {BYTES_PER_COMMIT});
 CREATE TABLE long_words (id INTEGER PRIMARY KEY, word TEXT UNIQUE);
 CREATE VIRTUAL TABLE compounds USING fts5(word, content=long_words, columnsize=0, tokenize=trigram);
 CREATE TABLE waste (bytes INT);
@@ -84,9 +89,11 @@ def use(
             raise HiveError(f"cannot build the search index: {error}. Run `pi-hive doctor`.") from error
 
 
-def matching(index: sqlite3.Connection, expression: str) -> set[int]:
+def matching(index: sqlite3.Connection, table: str, expression: str) -> set[int]:
     """The pieces that match an FTS5 expression. One row of JSON is far quicker than a row for each."""
-    query = "SELECT group_concat(id) FROM words(?) CROSS JOIN pieces ON id = words.rowid"
+    if not expression:
+        return set()
+    query = f"SELECT group_concat(id) FROM {table}(?) CROSS JOIN pieces ON id = {table}.rowid"
     return set(json.loads(f"[{index.execute(query, (expression,)).fetchone()[0] or ''}]"))
 
 
@@ -127,13 +134,13 @@ class _Update:
 
     def _register(self, key: bytes) -> None:
         path = os.fsdecode(key)
-        session = cwd = parent = ""
+        session = parent = ""
         if layout.is_transcript(path):
-            session, cwd, _, parent = catalogue.header(self.hive, path)
+            session, _, _, parent = catalogue.header(self.hive, path)
         self.index.execute(
-            "INSERT INTO files VALUES (NULL, ?1, '', ?2, ?3, ?4, NULL)"
-            " ON CONFLICT (path) DO UPDATE SET stamp = '', session = ?2, cwd = ?3, parent = ?4",
-            (key, session, cwd, parent.encode() or None),
+            "INSERT INTO files VALUES (NULL, ?1, '', ?2, ?3, NULL)"
+            " ON CONFLICT (path) DO UPDATE SET stamp = '', session = ?2, parent = ?3",
+            (key, session, parent.encode() or None),
         )
 
     def _link_forks(self) -> dict[bytes, str]:
@@ -155,8 +162,8 @@ class _Update:
 
     def _index_file(self, key: bytes, stamp: str) -> int:
         path = os.fsdecode(key)
-        is_log = layout.is_transcript(path) and not catalogue.is_session(self.hive, path)
-        data = b"" if is_log else files.read(self.hive.root, path) or b""
+        is_left_out = layout.is_transcript(path) and not catalogue.is_session(self.hive, path)
+        data = b"" if is_left_out else files.read(self.hive.root, path) or b""
         session, copies = self.index.execute(
             "SELECT session, copies FROM files WHERE path = ?", (key,)
         ).fetchone()
@@ -195,22 +202,19 @@ class _Update:
                 self.index.execute("UPDATE waste SET bytes = bytes + ?", (size * len(gone),))
 
     def _add(self, file: int, span: Span, crc: int, passages: list[Passage]) -> None:
-        """What tools were given and printed has a column of its own, because it counts for less."""
-        columns = []
-        for from_tool in (False, True):
+        words = {}
+        for table, from_tool in ((SAID, False), (TOOLS, True)):
             texts = (each.text for each in passages if each.from_tool == from_tool and not each.echo)
             plain = "\n".join(map(text.plain, texts))
             self.words.update(text.rough_words(plain, text.SHORTEST_COMPOUND))
-            columns.append(f"{plain}\n{text.identifier_parts(plain)}")
+            words[table] = f"{plain}\n{text.identifier_parts(plain)}"
         times = [each.time for each in passages if each.time] or [span.time]
         row = (file, span.start, span.end, crc, min(times), max(times), span.node, span.session)
-        length = sum(map(len, columns))
         added = self.index.execute(
-            "INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, length)
+            "INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, len(words[SAID]))
         )
-        self.index.execute(
-            "INSERT INTO words (rowid, said, tools) VALUES (?, ?, ?)", (added.lastrowid, *columns)
-        )
+        self.index.execute("INSERT INTO said (rowid, words) VALUES (?, ?)", (added.lastrowid, words[SAID]))
+        self.index.execute("INSERT INTO tools (rowid, words) VALUES (?, ?)", (added.lastrowid, words[TOOLS]))
 
     def _commit(self) -> None:
         (last,) = self.index.execute("SELECT coalesce(max(id), 0) FROM long_words").fetchone()

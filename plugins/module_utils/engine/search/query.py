@@ -23,18 +23,40 @@ Phrase = tuple[str, ...]
 _CLAUSE = re.compile("['\u2019,;?!\u2014\u3001\u3002]")
 
 
+class Places(NamedTuple):
+    """The pieces that have a term as a `whole` word, and those that have it only `partly`, in a compound."""
+
+    whole: set[int]
+    partly: set[int]
+
+    @property
+    def best(self) -> set[int]:
+        return self.whole or self.partly
+
+    @property
+    def every(self) -> set[int]:
+        return self.whole | self.partly
+
+
 class Term(NamedTuple):
     """One thing to look up: a word, a path, or a few characters of a script that has no spaces.
 
-    `forms` are its spellings, and `whole` the pieces that have one. `partly` are the pieces that have it
-    only within one of the `compounds`. A `prefix` term also matches the start of any word.
+    `forms` are its spellings, and `compounds` the longer words that have it. A `prefix` term also matches
+    the start of any word. `said` is where people or the model wrote it, and `tools` where tools have it.
     """
 
     forms: tuple[Phrase, ...]
-    whole: set[int]
-    prefix: bool = False
     compounds: tuple[str, ...] = ()
-    partly: frozenset[int] = frozenset()
+    prefix: bool = False
+    said: Places = Places(set(), set())
+    tools: Places = Places(set(), set())
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self.said.whole or self.tools.whole)
+
+    def is_in(self, pieces: list[int]) -> bool:
+        return any(ids.intersection(pieces) for ids in (*self.said, *self.tools))
 
     @property
     def expression(self) -> str:
@@ -45,6 +67,7 @@ class Term(NamedTuple):
 class Query(NamedTuple):
     """`words` are as typed, in lower case. `exact` is the whole text, if it may be an error or a name.
 
+    `pair` is the whole text if it is just two plain words.
     `terms_of` numbers each word's terms. A stop word has none, and makes the query a `question`.
     """
 
@@ -53,6 +76,7 @@ class Query(NamedTuple):
     terms_of: dict[str, set[int]]
     periods: list[Period]
     exact: str
+    pair: str
     question: bool
 
 
@@ -87,9 +111,9 @@ def read(database: sqlite3.Connection, query: str) -> Query:
     topic = len(typed) < 3 and all(each.isalpha() and len(text.parts(each)) == 1 for each in typed)
     exact = "" if topic and len(spelled.split()) < 3 else " ".join(spelled.lower().split())
     words = tuple(dict.fromkeys(map(str.lower, typed)))
-    return Query(
-        words, terms, terms_of, periods([(word.lower(), tokens(word)) for word in typed]), exact, question
-    )
+    pair = spelled if len(typed) == 2 and not exact else ""
+    dates = periods([(word.lower(), tokens(word)) for word in typed])
+    return Query(words, terms, terms_of, dates, exact, pair, question)
 
 
 def quoted(phrase: Phrase) -> str:
@@ -130,7 +154,7 @@ def _terms(database: sqlite3.Connection, phrase: Phrase, question: bool) -> list
     if text.is_unspaced(phrase[0]):
         return _unspaced_terms(database, phrase[:MOST_TERMS])
     term = _term(database, phrase[:LONGEST_PHRASE])
-    if question and len(phrase) > 1 and not term.whole:
+    if question and len(phrase) > 1 and not term.is_known:
         return [_term(database, (token,)) for token in phrase[:LONGEST_PHRASE]]
     return [term]
 
@@ -143,12 +167,17 @@ def _term(database: sqlite3.Connection, phrase: Phrase) -> Term:
     if len(phrase) == 1:
         forms += [(form,) for form in text.FORMS.get(lower[0], ())]
         compounds = _compounds(database, lower[0])
-    term = Term(tuple(dict.fromkeys(forms)), set(), compounds=compounds)
-    if not (whole := index.matching(database, term.expression)):
-        term = term._replace(prefix=True)
-        whole = index.matching(database, term.expression)
-    partly = index.matching(database, " OR ".join(f'"{each}"' for each in compounds)) if compounds else set()
-    return term._replace(whole=whole, partly=frozenset(partly - whole))
+    term = _looked_up(database, Term(tuple(dict.fromkeys(forms)), compounds))
+    return term if term.is_known else _looked_up(database, term._replace(prefix=True))
+
+
+def _looked_up(database: sqlite3.Connection, term: Term) -> Term:
+    def places(table: str) -> Places:
+        whole = index.matching(database, table, term.expression)
+        partly = index.matching(database, table, " OR ".join(f'"{each}"' for each in term.compounds))
+        return Places(whole, partly - whole)
+
+    return term._replace(said=places(index.SAID), tools=places(index.TOOLS))
 
 
 def _compounds(database: sqlite3.Connection, token: str) -> tuple[str, ...]:
@@ -167,11 +196,11 @@ def _unspaced_terms(database: sqlite3.Connection, characters: Phrase) -> list[Te
     """
     size = 2 if characters[0] >= "\u3040" else 3
     groups = dict.fromkeys(characters[at : at + size] for at in range(max(1, len(characters) - size + 1)))
-    terms = [Term((each,), index.matching(database, quoted(each))) for each in groups]
+    terms = [_looked_up(database, Term((each,))) for each in groups]
     if len(characters) > 5:
-        known = {each for term in terms if term.whole for each in term.forms[0]} | text.PARTICLES
+        known = {each for term in terms if term.is_known for each in term.forms[0]} | text.PARTICLES
         alone = [
             (each,) for each in dict.fromkeys(characters) if "\u3400" <= each < "\ua000" and each not in known
         ]
-        terms += [Term((each,), index.matching(database, quoted(each))) for each in alone]
+        terms += [_looked_up(database, Term((each,))) for each in alone]
     return terms

@@ -10,6 +10,7 @@ from ..errors import HiveError, UsageError
 from ..markdown import episodic
 from ..sessions import catalogue, messages, transcripts
 from ..sessions.commits import Past
+from ..sessions.folders import Folders
 from ..sessions.messages import Passage
 from ..store import dates, files, history, layout, lines
 from ..store.history import MAIN
@@ -54,7 +55,6 @@ class _Row(NamedTuple):
     last: str
     node: str
     session: str
-    cwd: str
 
 
 def recall(
@@ -78,7 +78,7 @@ class _Search:
         return Past(self._hive, whole=True)
 
     def best(self, limit: int) -> Recalled:
-        found = {each for term in self._asked.terms for each in term.whole | term.partly}
+        found = {each for term in self._asked.terms for each in term.said.every | term.tools.every}
         if any(self._filters):
             found = {row.id for row in self._rows(list(found)) if self._passes(row)}
         shortlist = Shortlist(self._database, self._asked, found)
@@ -113,6 +113,7 @@ class _Search:
             key=lambda each: (
                 each[2].exact,
                 each[0].complete,
+                each[0].printed,
                 each[2].score,
                 each[2].passage.time,
                 each[1].path,
@@ -123,13 +124,15 @@ class _Search:
     def _rows(self, ids: list[int]) -> list[_Row]:
         rows = self._database.execute(
             "SELECT pieces.id, files.path, start, end, first, last, node,"
-            " pieces.session || files.session, cwd"
+            " pieces.session || files.session"
             " FROM json_each(?) JOIN pieces ON pieces.id = value JOIN files ON files.id = file",
             (json.dumps(ids),),
         )
         return [_Row(number, os.fsdecode(path), *rest) for number, path, *rest in rows]
 
     def _passages(self, row: _Row) -> list[Passage]:
+        if layout.is_transcript(row.path) and not catalogue.is_session(self._hive, row.path):
+            return []  # it became private after it was indexed
         try:
             with open(os.path.join(self._hive.root, row.path), "rb") as file:
                 found = pieces.passages(row.path, os.pread(file.fileno(), row.end - row.start, row.start))
@@ -145,7 +148,7 @@ class _Search:
     def _passes(self, row: _Row) -> bool:
         """Memory belongs to the project of the session that wrote it, where that is known."""
         filters = self._filters
-        if filters.project and not filters.has_folder(row.cwd or self._folders.get(row.session, "")):
+        if filters.project and row.session not in self._in_project:
             return False
         first = row.first or self._date(row, "")
         if not filters.has_time(first, row.last or first):
@@ -157,8 +160,11 @@ class _Search:
         )
 
     @cached_property
-    def _folders(self) -> dict[str, str]:
-        return dict(self._database.execute("SELECT session, cwd FROM files"))
+    def _in_project(self) -> set[str]:
+        """The ids of the project's sessions."""
+        rows = self._database.execute("SELECT path, session FROM files WHERE session != ''")
+        ids = {os.fsdecode(path): session for path, session in rows}
+        return {ids[path] for path in Folders(self._hive).named(self._filters.project, ids)}
 
     def _date(self, row: _Row, time: str) -> str:
         return time if time or layout.is_transcript(row.path) else self._origins.of_file(row.path)[0]
@@ -190,9 +196,7 @@ class _Search:
         asked = self._asked
         dated = {word for each in asked.periods if each.holds(scored.passage.time) for word in each.words}
         count = 0
-        present = (
-            set(text.rough_words(scored.piece.lower)) if len(asked.terms_of) < len(asked.words) else set()
-        )
+        present = set(text.rough_words(scored.text)) if len(asked.terms_of) < len(asked.words) else set()
         for word in asked.words:
             if word in dated:
                 count += 1

@@ -21,7 +21,7 @@ export function registerRecall(pi: sdk.ExtensionAPI): void {
       since: optional("First day, YYYY-MM-DD in UTC"),
       until: optional("Last day, YYYY-MM-DD in UTC"),
       node: optional("Only this machine"),
-      project: optional("Only sessions with this name in their folder"),
+      project: optional("Only this project: the name of its repo or folder"),
       limit: Type.Optional(Type.Integer({ description: "Most results" })),
       session: optional("The id of a conversation to read"),
       offset: Type.Optional(Type.Integer({ description: "Where to go on reading a long result" })),
