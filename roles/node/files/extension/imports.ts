@@ -7,7 +7,8 @@ import type { Socket } from "node:net";
 import * as os from "node:os";
 import * as path from "node:path";
 import * as sdk from "@earendil-works/pi-coding-agent";
+import * as tui from "@earendil-works/pi-tui";
 import { Type } from "typebox";
 
-export { execFile, fs, os, path, randomUUID, sdk, spawn, Type };
+export { execFile, fs, os, path, randomUUID, sdk, spawn, tui, Type };
 export type { Socket };
