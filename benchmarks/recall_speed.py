@@ -1,4 +1,4 @@
-"""recall against `grep -ri`, and its index against that of release 1.0. `make bench` runs this."""
+"""recall against `grep -ri`, and its index against that of the last release. `make bench` runs this."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def building(program: Path, folder: Path, corpus: Corpus) -> None:
     times = [[work.seconds() * 1000 for work in works] for _ in range(2)]
     for label, (ours, theirs) in (
         (
-            "Building the index of 2,000 transcripts, against 1.0",
+            f"Building the index of 2,000 transcripts, against {releases.LAST}",
             [min(each) for each in zip(*times, strict=True)],
         ),
         ("Its size in kB", [index(each).stat().st_size / 1000 for each in (root, copy)]),

@@ -10,8 +10,9 @@ from .query import Places, Query
 
 # Only the rarest terms of a long query rank, and BM25 is computed for at most SCORED pairs of piece and term.
 RANKING_TERMS, SCORED = 24, 6000
-# A word that nobody ever said can only be meant for tool output, so there it counts about as if it were said.
-UNSAID_WEIGHT = 3
+# The weight of a word in tool output. One that nobody ever said can only be meant for there, and the second
+# weight makes it count about as much as a word that is said once.
+TOOL_WEIGHT, UNSAID_WEIGHT = 0.5, 2
 # What a word counts for, until the piece is read: within a compound, and somewhere in tool output.
 PARTLY_SHARE, SCATTERED_SHARE = 0.5, 0.25
 # In tool output the rarest terms count in full if they are at most this many words apart.
@@ -56,7 +57,10 @@ class Shortlist:
         self._dates = {asked.terms[number].forms for number in dates}
         self.weights = self.with_light_dates([rarity(len(term.said.best), count) for term in self.terms])
         self.tool_weights = self.with_light_dates(
-            [rarity(size, count) * (1 if term.said.whole else UNSAID_WEIGHT) for size, term in rarest]
+            [
+                rarity(size, count) * (TOOL_WEIGHT if term.said.whole else UNSAID_WEIGHT)
+                for size, term in rarest
+            ]
         )
         self.exact = self._with_phrase(index.SAID, asked.exact) | self._with_phrase(index.TOOLS, asked.exact)
         self._source_of = self._sources()

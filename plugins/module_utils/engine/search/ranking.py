@@ -103,9 +103,8 @@ class Ranker:
         """By the pieces' ids. One in which nothing matches after all is left out."""
         pieces = {number: _divided(passages) for number, passages in read.items()}
         texts = [each for both in pieces.values() for each in both]
-        found = dict(
-            zip(texts, self._matcher.find([(each.plain, each.lower) for each in texts]), strict=True)
-        )
+        matches = self._matcher.find([(each.plain, each.lower) for each in texts])
+        found = dict(zip(texts, matches, strict=True))
         talk = [said for said, _ in pieces.values()]
         turns = sum(said.first_turns[-1] for said in talk)
         size = sum(len(each.text) for said in talk for each in said.passages)
@@ -160,8 +159,7 @@ class Ranker:
         weights = self._shortlist.tool_weights
 
         def score_of(turn: _Turn) -> float:
-            score = _bm25([turn], weights) + PAIR_WEIGHT * _pairs(turn, weights)
-            return score * self._date_factor(tools.passages[turn.passage])
+            return _bm25([turn], weights) * self._date_factor(tools.passages[turn.passage])
 
         best = max(tools.turns.values(), key=score_of)
         return tools.scored(0, score_of(best), _rarest(best, weights))
