@@ -177,10 +177,12 @@ class Picker implements tui.Component, tui.Focusable {
     });
     // A row that is also a hit keeps its place, and gets the hit as its preview.
     this.shown = new Map([...narrowed, ...(this.hits?.choices ?? [])].map((each) => [each.session, each]));
-    const choices = [...this.shown.values()];
-    const format = rowFormat(choices);
-    const items = choices.map((each) => ({ value: each.session, label: format(each) }));
-    this.list = new tui.SelectList(items, PICKER.rows, sdk.getSelectListTheme());
+    const format = rowFormat([...this.shown.values()]);
+    const items = [...this.shown.keys()].map((session) => ({ value: session, label: session }));
+    // The list measures every label at each key, so a row is written only when it is drawn.
+    this.list = new tui.SelectList(items, PICKER.rows, sdk.getSelectListTheme(), {
+      truncatePrimary: ({ item }) => format(this.shown.get(item.value)!),
+    });
     this.list.setSelectedIndex(items.findIndex((item) => item.value === selected));
     this.list.onSelect = (item) => this.host.done(item.value);
     this.list.onCancel = () => this.host.done(undefined);
