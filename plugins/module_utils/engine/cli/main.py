@@ -42,6 +42,7 @@ COMMANDS = {
     "peek": (FOR_PROGRAMS, "sync", "ask whether the remote has anything that this node lacks"),
     "news": (FOR_PROGRAMS, "news", "word what changed between two versions of memory"),
     "checkout": (FOR_PROGRAMS, "projects", "describe the checkout of the current folder"),
+    "pick": (FOR_PROGRAMS, "pick", "list the sessions for the /hive picker"),
 }
 # With no width, argparse measures the terminal, and for that imports shutil and every compression library.
 WIDTH = 80

@@ -83,6 +83,8 @@ def marks(entry: dict[str, Any]) -> tuple[str, str]:
 def _parts(entry: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
     """The role, the text and the tool call's id of each part of an entry."""
     kind, message = entry.get("type"), entry.get("message")
+    if str(entry.get("customType")).startswith("pi-hive"):  # memory and notices that the extension put in
+        return
     if kind in ("compaction", "branch_summary"):
         yield SUMMARY, _text(entry.get("summary")), ""
     elif kind in ("custom_message", "session_info"):
