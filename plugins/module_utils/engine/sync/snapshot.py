@@ -99,7 +99,8 @@ def _take(tree: Tree, path: str, old: Entry | None, secrets: Secrets) -> Entry |
             tree.report.hold(database, safe_replace.IN_USE)
         return None
     seen = safe_replace.consistent_version(hive.root, path, hive.config.size_limit(path))
-    if not seen or stay_home.holds_private(hive, path, seen.data):
+    # On a node that joins, the extension is there before the rule that ignores it.
+    if not seen or path == layout.EXTENSION or stay_home.holds_private(hive, path, seen.data):
         return None
     if reason := layout.refusal(path, seen.mode):
         if stay_home.leads_outside(hive, path, seen) and not layout.is_local(path):
