@@ -106,7 +106,7 @@ export class Conversation {
     // The extension that sent this would not survive a switch to hear the answer.
     if (event.source === "extension" && !this.moving) return this.takeInPlace();
     const switched = await this.catchUp();
-    if (!switched) return undefined;
+    if (!switched) return this.takeInPlace(); // if another extension refused the switch
     this.state.typed = { text: event.text, images: event.images };
     const content = [{ type: "text" as const, text: event.text }, ...(event.images ?? [])];
     const answered = switched.sendUserMessage(content, { expandPromptTemplates: true, deliverAs: "followUp" });
