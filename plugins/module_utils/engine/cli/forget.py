@@ -10,6 +10,7 @@ from ..forget.run import (
     Target,
     describe,
     forget,
+    hand_over_secrets,
     preview,
     read_text_file,
     secrets_found,
@@ -18,7 +19,13 @@ from ..forget.run import (
 )
 from ..store.hive import Hive
 from ..store.lines import printable
+from ..sync.remote import Remote
 from .reply import Reply
+
+_NO_SECRET = (
+    "Nothing to forget: this node finds no secret in the hive's history. "
+    "If doctor found one on another node, run `pi-hive forget --secrets` there first."
+)
 
 
 def forget_arguments(parser: ArgumentParser) -> None:
@@ -39,6 +46,8 @@ def run_forget(options: Namespace) -> Reply:
         serve(options.bare, sys.stdin.buffer.read())
         return Reply({}, "")
     hive = Hive(options.dir)
+    if options.secrets and not options.dry_run and not Remote(hive, hive.config.timeout).path:
+        return _hand_over(hive)
     texts = None if options.text_file is None else texts_in(hive, read_text_file(options.text_file))
 
     def choose() -> Target:
@@ -46,16 +55,26 @@ def run_forget(options: Namespace) -> Reply:
             return secrets_found(hive)
         return texts or session_named(hive, options.session)
 
+    def report(result: Forgetting) -> str:
+        found = result.record or result.removed or result.edited or result.messages
+        return _NO_SECRET if options.secrets and not found else describe(result)
+
     if options.dry_run:
-        return Reply(plan := preview(hive, choose), describe(plan))
+        return Reply(plan := preview(hive, choose), report(plan))
     if not options.yes and not (sys.stdin and sys.stdin.isatty()):
         problem = "nothing was changed, as there is no terminal to ask on. Add --yes to go ahead."
-        return Reply(plan := preview(hive, choose), describe(plan), EXIT_USAGE, problem)
+        return Reply(plan := preview(hive, choose), report(plan), EXIT_USAGE, problem)
     result = forget(hive, choose, confirm=None if options.yes else _ask)
     if not result.done:
         return Reply(result, "", EXIT_FAILED, "nothing was forgotten.")
     problem = result.mirror and f"the hive has forgotten it, but {result.mirror}\nThe next sync tries again."
-    return Reply(result, describe(result), EXIT_FAILED if problem else 0, problem)
+    return Reply(result, report(result), EXIT_FAILED if problem else 0, problem)
+
+
+def _hand_over(hive: Hive) -> Reply:
+    handed = hand_over_secrets(hive)
+    remedy = "The master now knows what this node found. To forget it, run `pi-hive forget --secrets` there."
+    return Reply({"done": False, "handed_over": handed}, remedy if handed else _NO_SECRET)
 
 
 def _ask(plan: Forgetting) -> bool:

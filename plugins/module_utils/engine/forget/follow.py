@@ -6,7 +6,7 @@ Every step can be repeated, and the note that it is done comes last, so a killed
 import os
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from pathlib import Path
 
 from ..errors import REJECTED, HiveError
@@ -19,10 +19,11 @@ from ..sync import safe_replace
 from ..sync.remote import Remote, RemoteError
 from ..sync.scan import scan
 from ..sync.tree import PATH_ERRORS, Tree, reason_to_hold
-from . import forgettings
+from . import forgettings, remains
 from .forgettings import FOLLOWED, Forgettings
-from .forgotten import Forgotten
-from .replace_history import STASH_LOG, purge, purge_remotes, ref_updates, remove, replace_history
+from .forgotten import RULES, Forgotten
+from .pulled import remerged
+from .replace_history import STASH, drop_reflogs, purge, purge_remotes, ref_updates, remove, replace_history
 from .rewrite import Rewriter, memory_files
 
 FORGOTTEN, UNPURGED = "forgotten", "unpurged"  # kinds of notice
@@ -42,6 +43,8 @@ def check_outgoing(tree: Tree, published: str | None) -> None:
     clean = [followed.tip] if is_followed and followed.tip else []
     if published and published not in clean and not records.is_old(published, clean):
         clean.append(published)
+    if is_followed:
+        records.forgotten.rules = RULES  # no other node has these commits, so none has to agree
     if is_followed and (not head or Rewriter(hive, records.forgotten, clean).rewrite([head])[head] == head):
         forgettings.note(hive, tip=head or "")
     else:
@@ -53,16 +56,17 @@ def check_incoming(tree: Tree, remote: Remote, theirs: str) -> str:
     hive = tree.hive
     for _ in range(MOST_ROUNDS):
         records = Forgettings(hive, tree.head, theirs)
-        cleaned = theirs
-        if (ours := tree.head) and records.held_by[ours] and records.is_old(theirs, [ours]):
-            rewriter = Rewriter(hive, records.forgotten, [ours], records.replaced_within([ours]))
+        cleaned, is_followed = theirs, records.names <= set(FOLLOWED.read(hive).names)
+        clean = [tree.head] if tree.head and is_followed else []
+        if records.is_old(theirs, clean):
+            rewriter = Rewriter(hive, records.forgotten, clean, records.replaced_within(clean))
             cleaned = rewriter.rewrite([theirs])[theirs]
         if cleaned != theirs:
             forgettings.note(hive, fetched=True)
             if not remote.is_mirror:
                 theirs = _clean_origin(tree, remote, rewriter) or cleaned
                 continue
-        if not records.names <= set(FOLLOWED.read(hive).names):
+        if not is_followed:
             _follow(tree, records, [cleaned])
         return cleaned
     raise RemoteError(REJECTED, _OLD_REMOTE, "")
@@ -96,7 +100,7 @@ def _clean_origin(tree: Tree, remote: Remote, rewriter: Rewriter) -> str | None:
     """Only the master can. Any other node keeps its work until then."""
     if not remote.path:
         raise RemoteError(REJECTED, _OLD_REMOTE, "")
-    replace_history(remote, rewriter)
+    replace_history(remote, rewriter, lambda main: remerged(rewriter, main, tree.report))
     _purge_remotes(tree)
     tree.report.tell(FORGOTTEN, "The remote held forgotten text again, so its history was rewritten.")
     return remote.fetch()
@@ -117,11 +121,15 @@ def _follow(tree: Tree, records: Forgettings, clean: Sequence[str]) -> None:
     forgettings.note(hive, names=[])
     _purge_remotes(tree)
     rewriter = Rewriter(hive, forgotten, clean, records.replaced_within(clean))
-    head = _rewrite_refs(rewriter, tree.head)
+    head = rewriter.rewrite([tree.head])[tree.head] if tree.head else None
+    own = set(rewriter.edited)
+    _rewrite_refs(rewriter)
     if head and head != tree.head:
+        head = remerged(rewriter, head, tree.report)
+        remains.keep_in_place(tree, forgotten, head, own)
         tree.advance(head)
     _clean_working_files(tree, rewriter)
-    _drop_empty_folders(hive, forgotten)
+    remains.drop_empty_folders(hive, forgotten)
     _clean_state(hive, rewriter, hive.state_dir)
     _purge(hive)
     published = hive.git.resolve(history.REMOTE_MAIN)
@@ -138,25 +146,33 @@ def local_refs(hive: Hive) -> dict[str, str]:
     return {row[0]: row[1] for row in rows if len(row) == 2 and row[0] != history.REMOTE_MAIN}
 
 
-def _rewrite_refs(rewriter: Rewriter, head: str | None) -> str | None:
-    """Returns the new head. Main itself moves last, with the working files."""
-    hive, forgotten = rewriter.hive, rewriter.forgotten
-    refs = {name: tip for name, tip in local_refs(hive).items() if name != history.MAIN}
-    log = files.read(hive.git_dir, STASH_LOG) or b""
-    stashes = (
-        hive.git.text("rev-list", "--walk-reflogs", "refs/stash", "--").split()
-        if "refs/stash" in refs
-        else []
-    )
-    tips = rewriter.rewrite([*filter(None, [head]), *refs.values(), *stashes])
-    wanted = {forgotten.name(name): tips[tip] for name, tip in refs.items()}
-    if stashes:  # moving the ref adds a line to its log, which would be one more stash
-        log = forgotten.message(rewriter.new_ids(log))
-        files.replace(f"{hive.git_dir}/{STASH_LOG}", log, scratch=hive.state_path("stashes"))
-    hive.git.run("update-ref", "--stdin", stdin=ref_updates(refs, wanted))
-    if stashes:
-        files.replace(f"{hive.git_dir}/{STASH_LOG}", log, scratch=hive.state_path("stashes"))
-    return tips[head] if head else None
+def _rewrite_refs(rewriter: Rewriter) -> None:
+    """All but the branch that is checked out, which moves last, with the working files."""
+    git, refs = rewriter.hive.git, local_refs(rewriter.hive)
+    refs.pop(git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)), None)
+    if refs.pop(STASH, None):
+        _rewrite_stashes(rewriter)
+    tips = rewriter.rewrite(list(refs.values()))
+    wanted = {rewriter.forgotten.name(name): tips[tip] for name, tip in refs.items()}
+    git.run("update-ref", "--stdin", stdin=ref_updates(refs, wanted))
+
+
+def _rewrite_stashes(rewriter: Rewriter) -> None:
+    """The new ones are stored before the old ones go, so a kill leaves copies, which count once."""
+    git = rewriter.hive.git
+
+    def listed() -> list[tuple[str, str]]:
+        rows = git.text("log", "--walk-reflogs", "--format=%H %gs", STASH, "--").splitlines()
+        return [row.partition(" ")[::2] for row in reversed(rows)]
+
+    old = listed()
+    tips = rewriter.rewrite([tip for tip, _ in old])
+    new = list(dict.fromkeys((tips[tip], _words(rewriter.forgotten, message)) for tip, message in old))
+    if new != old:
+        for tip, message in new:
+            git.run("update-ref", "-m", message or "stash", STASH, tip)
+        if surplus := len(listed()) - len(new):
+            git.run("reflog", "delete", "--rewrite", *[f"{STASH}@{{{len(new)}}}"] * surplus)
 
 
 def _clean_working_files(tree: Tree, rewriter: Rewriter) -> None:
@@ -182,6 +198,8 @@ def _clean_file(tree: Tree, rewriter: Rewriter, path: str) -> None:
     root, forgotten = tree.hive.root, rewriter.forgotten
     if layout.is_local(path) or not (seen := files.version(root, path)):
         return
+    if remains.stays_home(tree, forgotten, path):
+        return
     if forgotten.sessions and forgotten.sessions.is_source(path):
         forgotten.learn([(path, seen.data)], memory_files(tree.hive))
     data, name = rewriter.content(path, seen.data), forgotten.name(path)
@@ -195,15 +213,6 @@ def _clean_file(tree: Tree, rewriter: Rewriter, path: str) -> None:
         new = None
     if new != seen:
         tree.swaps.replace(path, seen, new)
-
-
-def _drop_empty_folders(hive: Hive, forgotten: Forgotten) -> None:
-    """A deleted transcript leaves its folder for pi, but not under a forgotten name."""
-    for folder, _, _ in os.walk(f"{hive.root}/{layout.SESSIONS}", topdown=False):
-        path = os.path.relpath(folder, hive.root)
-        if forgotten.name(path) != path or forgotten.sessions.named_by(path):
-            with suppress(OSError):
-                os.rmdir(folder)
 
 
 def _clean_state(hive: Hive, rewriter: Rewriter, folder: str) -> None:
@@ -235,6 +244,7 @@ def _purge(hive: Hive) -> None:
     git.run("update-index", "--clear-resolve-undo", "--no-untracked-cache", "--no-split-index")
     git.run("write-tree")
     with locks.packing(git):
+        drop_reflogs(git)
         purge(git)
 
 

@@ -1,6 +1,7 @@
 """What the hive has forgotten, and how a file, a name or a commit message looks without it.
 
-Every node must get the same bytes from these rules, so that a commit rewritten twice stays one commit.
+Every node must get the same bytes from these rules, so that a commit rewritten twice stays one commit. A
+record therefore names their version, and a change to what they give needs a new one.
 """
 
 from __future__ import annotations
@@ -8,16 +9,21 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from ..secrets.scanner import spellings
 from ..sessions import transcripts
 from ..store import layout, lines
+from . import look_ups, syntax
 from .fingerprints import Finder, Fingerprint, digest
 from .forgotten_sessions import Sessions
+from .syntax import MARKER
 
-MARKER = b"[forgotten]"
-_UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+RULES = 2  # version 1 is that of release 1.1, whose records name none
+DAMAGED = (ValueError, KeyError, TypeError)
+_RULE_FILES = (*layout.RULE_FILES, ".ignore", ".fdignore")
+_UUID = rb"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
 _TOKEN = re.compile(_STRING + rb"|-?\d[\d.eE+-]*")
 _STRUCTURE = (b'"type"', b'"role"', b'"id"', b'"parentId"', b'"timestamp"')
@@ -25,16 +31,28 @@ _ID_OR_TIME = re.compile(rb'"([0-9a-f]{8}|\d{4}-\d\d-\d\dT[\d:.]+Z)"')
 _EMPTIED_LINE = re.compile(rb"[ \t]*(?:[-*+] +)?" + re.escape(MARKER) + rb"[ \t\r]*")
 
 
+class _Place(NamedTuple):
+    """What kind of entry a text stands in. `sessions` are the forgotten ones that a program's output names."""
+
+    shows_memory: bool = False
+    is_output: bool = False
+    sessions: Sequence[bytes] = ()
+
+
+def is_rule_file(path: str) -> bool:
+    return os.path.basename(path) in _RULE_FILES
+
+
 class Forgotten:
-    def __init__(self) -> None:
-        self.texts, self.sessions = Finder(), Sessions()
+    def __init__(self, rules: int = RULES) -> None:
+        self.rules, self.texts, self.sessions = rules, Finder(), Sessions()
 
     def add_texts(self, texts: Iterable[str]) -> None:
         self.texts.add(spelling for text in texts for spelling in spellings(text))
 
     def add_session(self, session: str) -> None:
         self.sessions.ids.add([os.fsencode(session)])
-        if re.fullmatch(_UUID, session):  # any other id may be an ordinary word
+        if re.fullmatch(_UUID, os.fsencode(session)):  # any other id may be an ordinary word
             self.add_texts([session])
 
     def learn(self, versions: Iterable[tuple[str, bytes]], memory: Iterable[bytes]) -> None:
@@ -49,12 +67,13 @@ class Forgotten:
         """Fingerprints and digests only."""
         sets = {"lines": self.sessions.lines, "entries": self.sessions.entries}
         marks = {name: finder.fingerprints for name, finder in self._finders().items()}
-        fields: dict[str, object] = {name: sorted(each) for name, each in marks.items()}
-        return json.dumps(fields | {name: sorted(each) for name, each in sets.items()}).encode() + b"\n"
+        lists = {name: sorted(each) for name, each in (*marks.items(), *sets.items())}
+        return json.dumps({"rules": self.rules, **lists}).encode() + b"\n"
 
     def add_record(self, record: bytes) -> None:
-        """Raises ValueError, KeyError or TypeError for a damaged one."""
-        fields = json.loads(record)
+        """The newest rules that any record names hold for all. Raises one of DAMAGED for a damaged one."""
+        fields = dict(json.loads(record))
+        self.rules = max(self.rules, int(fields.get("rules", 1)))  # first: newer rules may store other fields
         for name, finder in self._finders().items():
             marks = [Fingerprint(int(size), str(hint), str(hashed)) for size, hint, hashed in fields[name]]
             finder.add_fingerprints(marks)
@@ -88,7 +107,7 @@ class Forgotten:
             for text in self.texts.found_in(data):
                 data = data.replace(text, b"*" * len(text))
             return data
-        new = self.text(data)
+        new = self.text(data if self.rules == 1 else self._keeping_syntax(path, data))
         if new != data and path.endswith(".md"):
             old = set(data.split(b"\n"))
             new = b"\n".join(
@@ -100,54 +119,85 @@ class Forgotten:
         return self.text(self.sessions.without_summary(message, MARKER))
 
     def text(self, data: bytes) -> bytes:
-        return _replace(
-            self.sessions.without_memory(self.sessions.without_listings(data, MARKER)), self.texts
-        )
+        return _replace(self._without_sessions(data), self.texts)
 
     def json_lines(self, data: bytes) -> bytes:
         """Each line that was JSON stays JSON, and keeps its bytes outside the values that change."""
         found = self.texts.found_in(data) + self.sessions.ids.found_in(data)
         starts = {data.rfind(b"\n", 0, at) + 1 for text in found for at in _first_in_each_line(data, text)}
         if self.sessions.quotes.fingerprints:
-            starts.update(
-                start for start, line in _showing_memory(data) if self.sessions.quotes.found_in(line)
-            )
+            showing = self._showing_memory(data)
+            starts.update(start for start, line in showing if self.sessions.quotes.found_in(line))
         parts, done = [], 0
         for start in sorted(starts):
             line = _line_at(data, start)
-            parts += [data[done:start], self._json(line, quotes=any(_showing_memory(line)))]
+            parts += [data[done:start], self._entry(line, data)]
             done = start + len(line)
         return b"".join([*parts, data[done:]]) if parts else data
 
-    def _json(self, line: bytes, *, quotes: bool) -> bytes:
-        if not transcripts.read(line):
-            return self._plain(line, quotes=quotes)
-        line = _TOKEN.sub(lambda token: self._token(token, quotes=quotes), line)
+    def _without_sessions(self, data: bytes) -> bytes:
+        return self.sessions.without_memory(self.sessions.without_listings(data, MARKER))
+
+    def _keeping_syntax(self, path: str, data: bytes) -> bytes:
+        """The part of a file's cleaning that the marker would do harm in."""
+        if is_rule_file(path):  # as a rule, the marker would match other files
+            return b"".join(row for row in data.splitlines(keepends=True) if not self.texts.found_in(row))
+        if self.sessions.ids.found_in(data):
+            data = self._json(data, _Place()) if self._is_json(data) else self._without_sessions(data)
+        end = syntax.parsed_length(path, data)
+        return syntax.without(data[:end], self.texts.found_in(data[:end])) + data[end:]
+
+    def _showing_memory(self, data: bytes) -> Iterator[tuple[int, bytes]]:
+        """Stored prompts, and output that names a memory file. The rest is another session's own talk."""
+        for sign in (b'"system"', b"memory/", *(look_ups.OWN_ENTRY if self.rules > 1 else ())):
+            for at in _first_in_each_line(data, sign):
+                start = data.rfind(b"\n", 0, at) + 1
+                yield start, _line_at(data, start)
+
+    def _entry(self, line: bytes, transcript: bytes) -> bytes:
+        place = _Place(shows_memory=any(self._showing_memory(line)))
+        if self.rules > 1 and (named := self.sessions.ids.found_in(line)) and look_ups.is_output(line):
+            unique = [session for session in named if re.fullmatch(_UUID, session)]
+            line = look_ups.without_answer(line, transcript, unique, MARKER)
+            place = place._replace(is_output=True, sessions=unique)
+        return self._json(line, place)
+
+    def _is_json(self, data: bytes) -> bool:
+        is_list = self.rules > 1 and data.lstrip().startswith(b"[")
+        return bool(transcripts.read(b'{"":%b}' % data if is_list else data))
+
+    def _json(self, line: bytes, place: _Place) -> bytes:
+        if not self._is_json(line):
+            return self._plain(line, place)
+        line = _TOKEN.sub(lambda token: self._token(token, place), line)
         for text in self.texts.found_in(line):
             line = _without_values_under(line, text)
         return line
 
-    def _token(self, token: re.Match[bytes], *, quotes: bool) -> bytes:
+    def _token(self, token: re.Match[bytes], place: _Place) -> bytes:
         raw, sessions = token[0], self.sessions
         found = (
             self.texts.found_in(raw)
             or sessions.ids.found_in(raw)
-            or (quotes and sessions.quotes.found_in(raw))
+            or (place.shows_memory and sessions.quotes.found_in(raw))
         )
         if not found or (_is_structure(token) and _ID_OR_TIME.fullmatch(raw)):
             return raw
         if not raw.startswith(b'"'):
             return b"0" if self.texts.found_in(raw) else raw
         old = json.loads(raw.decode(errors="surrogateescape")).encode(errors="surrogatepass")
-        new = self._json(old, quotes=quotes)  # a tool's output may itself be JSON
+        new = self._json(old, place)  # a tool's output may itself be JSON
         if new == old:
             return raw
         return json.dumps(new.decode(errors="surrogatepass"), ensure_ascii=False).encode(
             errors="backslashreplace"
         )
 
-    def _plain(self, data: bytes, *, quotes: bool) -> bytes:
-        return _replace(self.text(data), self.sessions.quotes) if quotes else self.text(data)
+    def _plain(self, data: bytes, place: _Place) -> bytes:
+        if place.is_output:
+            data = self._without_sessions(look_ups.in_news(data, self.sessions.without_memory))
+            data = look_ups.without_rows(data, place.sessions) or MARKER  # providers refuse an empty text
+        return _replace(self.text(data), self.sessions.quotes) if place.shows_memory else self.text(data)
 
     def _finders(self) -> dict[str, Finder]:
         return {"texts": self.texts, "sessions": self.sessions.ids, "quotes": self.sessions.quotes}
@@ -168,14 +218,6 @@ def _first_in_each_line(data: bytes, text: bytes) -> Iterator[int]:
     while (at := data.find(text, end)) >= 0:
         yield at
         end = lines.end_of_line(data, at + 1)
-
-
-def _showing_memory(data: bytes) -> Iterator[tuple[int, bytes]]:
-    """Stored system prompts, and output that names a memory file. The rest is another session's own talk."""
-    for sign in (b'"system"', b"memory/"):
-        for at in _first_in_each_line(data, sign):
-            start = data.rfind(b"\n", 0, at) + 1
-            yield start, _line_at(data, start)
 
 
 def _is_structure(token: re.Match[bytes]) -> bool:

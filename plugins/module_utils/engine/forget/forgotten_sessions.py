@@ -12,7 +12,8 @@ from .fingerprints import Finder, digest
 SHORTEST_QUOTE = 16  # a shorter line of a diary may as well be anybody's
 _EPISODE = rb"(?:[-*+] +)?(\d{4}-\d\d-\d\d(?: \d\d?:\d\d)?)[^|\n]{0,20}\| *%b *\|(.*)"
 _HEADING = rb"## \d{4}-\d\d-\d\d \d\d:\d\d \| [^|\n]+ \| %b[ \t\r]*$"
-# As pi-hive prints them: a row of `sessions`, `recall` or the unclosed sessions, and the top of `show`.
+# As release 1.1 left them in transcripts: a listing's row, and what `show` printed. These never change.
+# Output in any other words is found by `look_ups`.
 _LISTED = rb"(?m)^(?:- )?\d{4}-\d\d-\d\d [^\n]*\| %b \|.*(?:\n    .*)?\n?"
 _SHOWN = rb"(?ms)^Session %b on [^\n]*\n[^\n]*\nTimes are UTC\..*"
 _AFTER_ENTRY = re.compile(rb"\n(?:\n---\n\n## |## \d{4}-\d\d-\d\d \d\d:\d\d \| |\[memory/diary/)")

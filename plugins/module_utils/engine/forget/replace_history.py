@@ -29,7 +29,8 @@ MOST_ROUNDS = 50
 PUSH_SECONDS = 10  # how long a push that is under way may hold up the purge
 
 Refs = dict[str, str]
-STASH_LOG = "logs/refs/stash"  # it is the list of stashes
+STASH = "refs/stash"  # its log is the list of stashes
+_TABLES = "reftable/tables.list"  # only in a repo that keeps its refs and their logs in tables
 _LEFTOVERS = (
     *("*_HEAD", "*MSG", "AUTO_MERGE", "MERGE_RR", "fast_import_crash_*", "gc.log", "info/refs"),
     *("rr-cache", "damaged", "lost-found", "objects/info/commit-graph*", "objects/pack/multi-pack-index*"),
@@ -151,7 +152,8 @@ def _ask_owner(path: str, updates: bytes) -> None:
 @contextmanager
 def _without_pushes(git_dir: str) -> Iterator[None]:
     """A push may count on an unreachable object, or leave old ones behind. Main's lock makes it try later."""
-    lock, deadline = f"{git_dir}/{history.MAIN}.lock", time.monotonic() + PUSH_SECONDS
+    locked = _TABLES if os.path.exists(f"{git_dir}/{_TABLES}") else history.MAIN
+    lock, deadline = f"{git_dir}/{locked}.lock", time.monotonic() + PUSH_SECONDS
     while True:
         try:
             descriptor = os.open(lock, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
@@ -199,9 +201,13 @@ def remove(path: str) -> None:
 
 
 def drop_reflogs(git: Git) -> None:
+    if os.path.exists(f"{git.git_dir}/{_TABLES}"):
+        if logged := [ref for ref in git.text("reflog", "list").split() if ref != STASH]:
+            git.run("reflog", "expire", "--expire=all", *logged)
+        git.run("pack-refs", "--all")  # until the tables are joined, the old ones keep what was deleted
     for folder, _, names in os.walk(f"{git.git_dir}/logs", topdown=False):
         for name in names:
-            if f"{folder}/{name}" != f"{git.git_dir}/{STASH_LOG}":
+            if f"{folder}/{name}" != f"{git.git_dir}/logs/{STASH}":
                 os.unlink(f"{folder}/{name}")
         if not os.listdir(folder):
             os.rmdir(folder)
@@ -227,8 +233,7 @@ def repack(git: Git, *options: str) -> None:
 
 
 def purge(git: Git) -> None:
-    """The caller holds `locks.packing`, and keeps other writers away."""
-    drop_reflogs(git)
+    """The caller holds `locks.packing`, has dropped the reflogs, and keeps other writers away."""
     unindexed = [pack for pack in _matching(git, "objects/pack/*.pack") if not os.path.exists(_index(pack))]
     for path in _matching(git, *_LEFTOVERS) + unindexed:
         remove(path)

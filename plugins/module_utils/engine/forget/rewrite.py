@@ -45,6 +45,7 @@ class Rewriter:
         self.removed: set[str] = set()  # paths
         self.edited: set[str] = set()
         self.messages: set[str] = set()  # commits
+        self.merges: dict[str, list[str]] = {}  # those that were rewritten here, with their old parents
         self._unchanged: set[tuple[str, str]] = set()
         self._written: dict[tuple[str, str], str | None] = {}
         self._blobs: dict[str, str] = {}
@@ -138,6 +139,8 @@ class Rewriter:
             changes[self.forgotten.name(path)] = Entry(old.mode, blob) if old and blob else None
         if reworded or parents != commit.parents or changes != commit.changes:
             self.replaced[commit.id] = importer.commit(people, message, parents, changes)
+            if len(commit.parents) == 2:
+                self.merges[commit.id] = commit.parents
 
     def _tip(self, tip: str) -> str:
         if tip in self.replaced or not (old := self.hive.blobs.read(tip)).startswith(b"object "):

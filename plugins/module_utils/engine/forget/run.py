@@ -6,7 +6,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -23,16 +23,22 @@ from ..store.locks import sync_lock
 from ..store.notices import some
 from ..sync.mirror import update_mirror
 from ..sync.remote import Remote
-from ..sync.run import Request, sync
+from ..sync.run import ORDINARY, Request, sync
 from ..sync.scan import scan
 from . import forgettings
 from .follow import UNPURGED, clean_mirror, local_refs
 from .forgettings import COMMITS, FINGERPRINTS, Forgettings
-from .forgotten import MARKER, Forgotten
+from .forgotten import DAMAGED, RULES, Forgotten, is_rule_file
 from .replace_history import fetch_refs, purge_later, replace_history
 from .rewrite import Rewriter
+from .syntax import MARKER
 
-OLDEST_ENGINE = "1.1.0"
+OLDEST_ENGINE, ENGINE_OF_RULES = "1.1.0", "1.2.0"
+FOUND = f"{layout.HIVE}/found"
+_OLDER_RULES = (
+    "an older engine follows on {}, but may mishandle the text in that node's own settings and unpushed "
+    "work. Upgrade it with site.yml."
+)
 LISTED = 20
 SHORTEST = 6
 MOST_LINES = 1000
@@ -45,9 +51,10 @@ _STRUCTURE = " ".join(
         "system toolResult toolCallId toolName arguments thinkingSignature thinkingLevel stopReason provider",
         "modelId model_change thinking_level_change compaction firstKeptEntryId branch_summary session_info",
         "customType custom_message sections isError totalTokens cacheRead cacheWrite output mimeType .jsonl",
+        "details display command bashExecution pi-hive",
         "checkpoint: Distilled-through: Resolution: Closed-session: Allow-Deletes: starter: restore: engine",
         *(*layout.CORE_FILES, *layout.SHARED_FILES, *layout.FOLDERS),
-        *(layout.DIARY, layout.FORMAT, layout.NODES, layout.FORGOTTEN, MARKER.decode()),
+        *(layout.DIARY, layout.FORMAT, layout.NODES, layout.FORGOTTEN, FOUND, MARKER.decode()),
     )
 )
 
@@ -68,13 +75,18 @@ class Forgetting(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
+_NOTHING = Forgetting(False, (), (), 0, ())
+
+
 def forget(
     hive: Hive, choose: Callable[[], Target], *, confirm: Callable[[Forgetting], bool] | None = None
 ) -> Forgetting:
     """`choose` runs once the hive is up to date. Without `confirm`, nobody is asked."""
     remote = _remote(hive)
     _sync(hive)
-    job = _Job(hive, choose())
+    if not (target := choose()).is_anything:
+        return _NOTHING._replace(done=True, mirror=_forget_in_mirror(hive))
+    job = _Job(hive, target)
     if confirm and not confirm(plan := job.survey(remote)):
         return plan
     job.rewriter.rewrite(list(fetch_refs(remote).values()))  # the long part needs no lock
@@ -87,14 +99,30 @@ def forget(
     if forgettings.FOLLOWED.read(hive).remotes:
         causes = (each.text for each in notices.stored(hive, [UNPURGED]))
         raise HiveError(f"the history is rewritten, but {' '.join(causes)}")
-    mirror = _forget_in_mirror(hive) if hive.config.mirror else ""
-    return job.result()._replace(done=True, record=job.record, mirror=mirror, warnings=warnings)
+    result = job.result()
+    warnings += result.warnings
+    return result._replace(done=True, record=job.record, mirror=_forget_in_mirror(hive), warnings=warnings)
+
+
+def hand_over_secrets(hive: Hive) -> int:
+    """Tell the master what this node finds in history, by fingerprint. Returns how many texts that is.
+
+    A key that is known by its value is known only on the node that uses it.
+    """
+    _sync(hive)
+    if (target := secrets_found(hive)).texts:
+        path, record = f"{FOUND}/{hive.config.node}.json", target.forgotten().record()
+        message = f"forget: secrets found on {hive.config.node}"
+        _sync(hive, Request(message, edit=lambda rewrite: rewrite(path, lambda _: record)))
+    return len(target.texts)
 
 
 def preview(hive: Hive, choose: Callable[[], Target]) -> Forgetting:
-    """What `forget` would remove. It commits nothing, and moves no ref."""
+    """What `forget` would remove. It fetches, and commits nothing."""
     remote = _remote(hive)
-    return _Job(hive, choose()).survey(remote)
+    with sync_lock(hive, 3 * hive.config.timeout):
+        remote.fetch()
+    return _Job(hive, target).survey(remote) if (target := choose()).is_anything else _NOTHING
 
 
 def describe(result: Forgetting) -> str:
@@ -118,6 +146,8 @@ def describe(result: Forgetting) -> str:
 
 def _forget_in_mirror(hive: Hive) -> str:
     """Returns why it is not done, if it is not."""
+    if not hive.config.mirror or not forgettings.recorded_in(hive, "HEAD"):
+        return ""
     if path := Remote(hive, hive.config.timeout, mirror=True).path:
         purge_later(hive, path)
     try:
@@ -136,10 +166,10 @@ def _remote(hive: Hive) -> Remote:
     return remote
 
 
-def _sync(hive: Hive) -> tuple[str, ...]:
-    result = sync(hive, Request(mirror=False))
+def _sync(hive: Hive, request: Request = ORDINARY) -> tuple[str, ...]:
+    result = sync(hive, request._replace(mirror=False))
     if result.outcome != SYNCED:
-        raise HiveError(f"the master cannot sync: {result.detail} Fix that, and run this again.")
+        raise HiveError(f"this node cannot sync: {result.detail} Fix that, and run this again.")
     return result.warnings
 
 
@@ -153,10 +183,26 @@ class _Job:
         self.hive, self.target, self.record = hive, target, ""
         self.forgotten = target.forgotten()
         self.rewriter = Rewriter(hive, self.forgotten)
+        self._refuse_rules()
         # A sub-agent's transcript has its id only in the header, where the rewrite does not look for entries.
         paths = catalogue.paths(hive) if target.session else []
         own = (path for path in paths if catalogue.header(hive, path).session == target.session)
         self.forgotten.learn(((path, files.read(hive.root, path) or b"") for path in own), ())
+
+    def _refuse_rules(self) -> None:
+        """Without its rule, an ignored file would start to sync."""
+        hive, forgotten = self.hive, self.forgotten
+        holding = [
+            forgotten.name(path)
+            for path, entry in history.entries(hive.git, hive.git.resolve(history.REMOTE_MAIN)).items()
+            if is_rule_file(path) and forgotten.texts.found_in(hive.blobs.read(entry.blob))
+        ]
+        if holding:
+            raise UsageError(
+                f"nothing was forgotten, because the text is in {some(holding, 10)}, and removing it would "
+                "change what is ignored. Take it out there, or move that rule to .git/info/exclude on each "
+                "node, and run this again."
+            )
 
     def survey(self, remote: Remote) -> Forgetting:
         hive = self.hive
@@ -173,7 +219,10 @@ class _Job:
         )
         name = str if self.target.session else self.forgotten.name  # an id is no secret
         removed, edited = (sorted(map(name, paths)) for paths in (rewriter.removed, rewriter.edited))
-        return Forgetting(False, tuple(removed), tuple(edited), len(rewriter.messages), unmatched)
+        result = Forgetting(False, tuple(removed), tuple(edited), len(rewriter.messages), unmatched)
+        if old := fleet.behind(fleet.engines(self.hive), ENGINE_OF_RULES):
+            return result._replace(warnings=(_OLDER_RULES.format(", ".join(old)),))
+        return result
 
     def with_record(self, main: str) -> str:
         """Text that is nowhere in history is recorded too: a node that is off may hold it."""
@@ -185,7 +234,8 @@ class _Job:
             name + COMMITS: "".join(f"{old} {new}\n" for old, new in replaced.items()).encode(),
             name + FINGERPRINTS: self.forgotten.record(),
         }
-        entries = {path: Entry(layout.FILE, hive.blobs.write(data)) for path, data in contents.items()}
+        entries: dict[str, Entry | None] = dict.fromkeys(self.target.handed_over)
+        entries |= {path: Entry(layout.FILE, hive.blobs.write(data)) for path, data in contents.items()}
         tree = history.amend(hive.git, main, entries, hive.state_path("index"))
         self.record = name + FINGERPRINTS
         return history.commit(
@@ -199,12 +249,21 @@ class Target(NamedTuple):
     session: str = ""
     texts: tuple[tuple[int, str], ...] = ()
     aliases: tuple[str, ...] = ()  # other names of the session, so that a rerun knows them too
+    handed_over: Mapping[str, bytes] = {}  # the fingerprints of what other nodes found, by file
+
+    @property
+    def is_anything(self) -> bool:
+        return bool(self.session or self.texts or self.handed_over)
 
     def forgotten(self) -> Forgotten:
         forgotten = Forgotten()
         forgotten.add_texts(text for _, text in self.texts)
         for name in filter(None, (self.session, *self.aliases)):
             forgotten.add_session(name)
+        for record in self.handed_over.values():
+            with suppress(*DAMAGED):
+                forgotten.add_record(record)
+        forgotten.rules = RULES
         return forgotten
 
 
@@ -234,38 +293,45 @@ def texts_in(hive: Hive, data: bytes) -> Target:
     if common := [str(number) for number, text in texts if _is_too_common(text, structure)]:
         raise UsageError(
             f"line {some(common, 10)} of the text file is too short or too common: it would shred others. "
-            f"A line needs {SHORTEST} characters or more, and must not be in pi's formats or .gitignore. "
+            f"A line needs {SHORTEST} characters or more, and must not be in pi's formats. "
             "Add the words around it."
         )
     return Target(texts=texts)
 
 
 def secrets_found(hive: Hive) -> Target:
-    """What `doctor --history` finds. In a transcript it is spelt as JSON, perhaps twice over."""
+    """What `doctor --history` finds, here or on a node that has handed it over.
+
+    In a transcript it is spelt as JSON, perhaps twice over.
+    """
     texts = {leak.value.decode(errors="replace") for leak in leaks(hive)}
     for _ in range(2):
         for text in list(texts):
             with suppress(ValueError):
                 texts.add(json.loads(f'"{text}"'))
     structure = _structure(hive)
-    return Target(texts=tuple((0, text) for text in sorted(texts) if not _is_too_common(text, structure)))
+    found = history.entries(hive.git, hive.git.resolve(history.REMOTE_MAIN), FOUND)
+    return Target(
+        texts=tuple((0, text) for text in sorted(texts) if not _is_too_common(text, structure)),
+        handed_over={path: hive.blobs.read(entry.blob) for path, entry in found.items()},
+    )
 
 
 def session_named(hive: Hive, wanted: str) -> Target:
-    """By id, path or the start of an id. It may be left only in history, or only in memory."""
+    """By id, path or the start of an id. It may be only in history, in memory, or on the remote."""
     name, earlier = os.fsencode(wanted), Forgettings(hive, hive.git.resolve("HEAD")).forgotten.sessions
     if name in earlier.ids.found_in(name):
         return Target(wanted)
     current = {path: catalogue.header(hive, path).session for path in catalogue.paths(hive)}
     past = (path for path, _ in history.versions(history.commits(hive.git, ["HEAD", history.REMOTE_MAIN])))
-    deleted = {
-        transcripts.session_id(path) for path in past if layout.is_transcript(path) and path not in current
-    }
-    known = {*current.values(), *deleted}
-    closes = filter(None, map(episodic.fields, files.text(hive.root, layout.EPISODIC).split("\n")))
+    by_path = {path: transcripts.session_id(path) for path in past if layout.is_transcript(path)} | current
+    known = set(by_path.values())
+    fetched = history.entries(hive.git, hive.git.resolve(history.REMOTE_MAIN), layout.EPISODIC).values()
+    logs = [files.read(hive.root, layout.EPISODIC), *(hive.blobs.read(entry.blob) for entry in fetched)]
+    closes = filter(None, map(episodic.fields, "\n".join(map(files.decode, logs)).split("\n")))
     closed = {session for _, session, _ in closes if session}
     ids = known if fitting(wanted, known, SHORTEST_ID) else closed
-    found = current.get(wanted) or catalogue.only(wanted, {each: each for each in ids}, SHORTEST_ID)
+    found = by_path.get(wanted) or catalogue.only(wanted, {each: each for each in ids}, SHORTEST_ID)
     if not found:
         raise UsageError(f"the hive has no session {wanted!r}. `pi-hive sessions` lists them.")
     # A user's own skill may write only the start of an id into memory.
@@ -274,9 +340,8 @@ def session_named(hive: Hive, wanted: str) -> Target:
 
 
 def _structure(hive: Hive) -> str:
-    """Without its rule, an ignored file would start to sync."""
     nodes = (f"pi@{node} {fleet.record_path(node)}" for node in fleet.engines(hive))
-    return " ".join((_STRUCTURE, *nodes, *(files.text(hive.root, path) for path in layout.RULE_FILES)))
+    return " ".join((_STRUCTURE, *nodes))
 
 
 def _is_too_common(text: str, structure: str) -> bool:

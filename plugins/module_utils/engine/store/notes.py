@@ -69,14 +69,24 @@ class Note(Generic[R]):
         return json.dumps({"format": FORMAT, FORGET: self._forget, **fields})
 
 
-def forget(hive: Hive, file: str, rewritten: Callable[[bytes], bytes]) -> None:
-    """Do to the note in `file` what it asks of a forgetting. One from an earlier release is rewritten."""
-    with locks.locked(hive.state_dir):
-        data = files.read(*os.path.split(file)) or b""
-        if f'"{FORGET}": "{DROP}"'.encode() in data:
+def forget(hive: Hive, file: str, rewritten: Callable[[bytes], bytes], *, drop: bool = True) -> None:
+    """Do to the note in `file` what it asks of a forgetting. One from an earlier release is rewritten.
+
+    `rewritten` gets a line of JSON with the values alone, because a field may be named like the text.
+    """
+    with locks.locked(hive.state_dir), suppress(FileNotFoundError):
+        try:
+            fields = dict(json.loads(files.read(*os.path.split(file)) or b""))
+        except (ValueError, TypeError):
+            fields = {FORGET: DROP}
+        wish = fields.pop(FORGET, REWRITE)
+        if wish == DROP and drop:
             os.unlink(file)
-        elif f'"{FORGET}": "{KEEP}"'.encode() not in data and (new := rewritten(data)) != data:
-            files.replace(file, new)
+        elif wish == REWRITE:
+            old = json.dumps({"": list(fields.values())}).encode()
+            if (new := rewritten(old)) != old:
+                fields = dict(zip(fields, json.loads(new)[""], strict=True))
+                files.replace(file, json.dumps({**fields, FORGET: wish}).encode())
 
 
 def _kind(value: object) -> type:

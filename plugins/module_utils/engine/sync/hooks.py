@@ -24,6 +24,13 @@ class Hooks:
     def merge_rule(self, path: str) -> Rule | None:
         """For a file of the feature's own."""
 
+    def before_judging(self, tree: Tree, published: str | None, save: Callable[[], None]) -> None:
+        """No unpushed commit has been checked or merged yet. Call `save` before moving the tree."""
+
+    def keeps_home(self, tree: Tree, path: str) -> bool:
+        """Whether a changed file is left out of the commit. The feature names it in `tree.report`."""
+        return False
+
     def before_push(self, tree: Tree, published: str | None) -> None:
         """`published` is the remote's main as last seen."""
 
@@ -37,8 +44,15 @@ class Hooks:
     def after_exchange(self, tree: Tree) -> None:
         """The tree and the remote are on the same commit."""
 
+    def unshareable(self, hive: Hive, secrets: Secrets) -> Secrets:
+        """What `share` must keep on this node."""
+        return secrets
+
     def share(self, hive: Hive, secrets: Secrets, publish: Publish) -> None:
         """The last step under the sync lock, reached only if the remote answered."""
+
+    def before_report(self, hive: Hive) -> None:
+        """The run's notices are stored, and the sync lock is still held."""
 
     def mirror_is_ahead(self, hive: Hive) -> None:
         """The mirror refused a push, which is tried again after this."""

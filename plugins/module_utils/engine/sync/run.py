@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .. import __version__
 from ..errors import FAILED, REJECTED, SYNCED, GitError, HiveError, describe
 from ..results import SyncResult
+from ..secrets import credentials
 from ..secrets.scanner import Secrets
 from ..store import files, fleet, git_messages, history, layout, notes, notices
 from ..store.files import Version
@@ -83,6 +84,8 @@ def _locked(hive: Hive, request: Request, report: SyncReport) -> tuple[str | Non
             head, outcome, detail = hive.git.resolve("HEAD"), error.outcome, str(error)
         notices.stand(hive, HELD_KINDS, sorted(report.held.values()))
         notes.SYNC.record(hive, outcome, detail, good=outcome == SYNCED)
+        for feature in FEATURES:
+            feature.before_report(hive)
     return head, outcome, detail
 
 
@@ -125,8 +128,7 @@ class _Run:
                 take_in_mirror(tree, self.remote.timeout)
             exchange(tree, self.remote, published)
             self._add_own_files(tree)
-            for feature in FEATURES:
-                feature.share(hive, secrets, partial(self._publish, tree))
+            self._share(tree, secrets)
         finally:
             mark_checked(tree, secrets)
         tree.collect_late_writes()
@@ -150,9 +152,20 @@ class _Run:
         if tree.head and not os.path.exists(f"{hive.git_dir}/index"):
             tree.rebuild_index()
         tree.resume()
+        if tree.head and not refs.on_main:
+            hive.git.run("update-ref", "--no-deref", "HEAD", tree.head)
+        for feature in FEATURES:
+            feature.before_judging(tree, refs.published, partial(self._save, tree))
         if not refs.on_main:
-            self._return_to_main(tree, refs.main)
+            self._return_to_main(tree)
         return tree, refs.published
+
+    def _save(self, tree: Tree) -> None:
+        """Commit the working files as they are. The commit is checked with the other unpushed ones."""
+        request = self.request
+        self._edit(tree)
+        message = None if request.versions else request.message
+        snapshot(tree, credentials.remember(self.hive), message, (), allow_deletes=request.allow_deletes)
 
     def _commit(self, tree: Tree, published: str | None) -> Secrets:
         request = self.request
@@ -171,12 +184,10 @@ class _Run:
             self.edited = True
             self.request.edit(tree.rewrite)
 
-    def _return_to_main(self, tree: Tree, main: str | None) -> None:
-        """Bring the work of a checked-out branch or commit along. The branch itself stays as it is."""
+    def _return_to_main(self, tree: Tree) -> None:
+        """Bring the work of a detached HEAD along. A branch that was checked out stays as it is."""
         git = self.hive.git
-        if tree.head:
-            git.run("update-ref", "--no-deref", "HEAD", tree.head)
-        if main:
+        if main := git.resolve(history.MAIN):
             tree.advance(merge(self.hive, tree.head, main, self.report))
         if tree.head:
             git.run("update-ref", history.MAIN, tree.head)
@@ -201,6 +212,12 @@ class _Run:
             self._add(tree, fleet.outdated_records(hive, trouble), subject)
         if tree.head != published:
             exchange(tree, self.remote, published)
+
+    def _share(self, tree: Tree, secrets: Secrets) -> None:
+        for feature in FEATURES:
+            secrets = feature.unshareable(self.hive, secrets)
+        for feature in FEATURES:
+            feature.share(self.hive, secrets, partial(self._publish, tree))
 
     def _publish(self, tree: Tree, contents: Mapping[str, bytes], subject: str) -> None:
         published = tree.head

@@ -125,6 +125,9 @@ class Tree:
         if len(work) > MANY:  # or the next run pays for reading them all
             git.run("update-index", "-q", "--refresh", ok=(0, 1))
 
+    def keeps_home(self, path: str) -> bool:
+        return any(feature.keeps_home(self, path) for feature in FEATURES)
+
     def save_parked(self) -> None:
         _PARKED.write(self.hive, _Parked(self.parked))
 
