@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import REJECTED, HiveError
 from ..sessions import private
@@ -32,6 +33,13 @@ _OLD_REMOTE = (
     "the remote holds text that the hive has forgotten, as after a restore from a backup. "
     "A sync on the master removes it; if that does not help, run the same `pi-hive forget` there again"
 )
+
+
+class _Stashes(NamedTuple):
+    rows: Sequence[str] = ()  # a commit and its message, oldest first
+
+
+_STASHES = notes.Note("stashes", _Stashes(), notes.REWRITE)
 
 
 def check_outgoing(tree: Tree, published: str | None) -> None:
@@ -150,7 +158,7 @@ def _rewrite_refs(rewriter: Rewriter) -> None:
     """All but the branch that is checked out, which moves last, with the working files."""
     git, refs = rewriter.hive.git, local_refs(rewriter.hive)
     refs.pop(git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)), None)
-    if refs.pop(STASH, None):
+    if refs.pop(STASH, None) or _STASHES.read(rewriter.hive).rows:
         _rewrite_stashes(rewriter)
     tips = rewriter.rewrite(list(refs.values()))
     wanted = {rewriter.forgotten.name(name): tips[tip] for name, tip in refs.items()}
@@ -158,21 +166,19 @@ def _rewrite_refs(rewriter: Rewriter) -> None:
 
 
 def _rewrite_stashes(rewriter: Rewriter) -> None:
-    """The new ones are stored before the old ones go, so a kill leaves copies, which count once."""
-    git = rewriter.hive.git
-
-    def listed() -> list[tuple[str, str]]:
-        rows = git.text("log", "--walk-reflogs", "--format=%H %gs", STASH, "--").splitlines()
-        return [row.partition(" ")[::2] for row in reversed(rows)]
-
-    old = listed()
-    tips = rewriter.rewrite([tip for tip, _ in old])
-    new = list(dict.fromkeys((tips[tip], _words(rewriter.forgotten, message)) for tip, message in old))
-    if new != old:
-        for tip, message in new:
-            git.run("update-ref", "-m", message or "stash", STASH, tip)
-        if surplus := len(listed()) - len(new):
-            git.run("reflog", "delete", "--rewrite", *[f"{STASH}@{{{len(new)}}}"] * surplus)
+    """git cannot edit their list, so it is made again. Meanwhile a note has it."""
+    hive, git = rewriter.hive, rewriter.hive.git
+    listing = ("log", "--walk-reflogs", "--ignore-missing", "--format=%H %gs", STASH, "--")
+    listed = git.text(*listing).splitlines()[::-1]
+    old = [row.partition(" ") for row in (*_STASHES.read(hive).rows, *listed)]
+    tips = rewriter.rewrite([tip for tip, _, _ in old])
+    new = list(dict.fromkeys(f"{tips[tip]} {_words(rewriter.forgotten, words)}" for tip, _, words in old))
+    if new != listed:
+        _STASHES.write(hive, _Stashes(new))
+        git.run("update-ref", "-d", STASH)
+        for tip, _, words in (row.partition(" ") for row in new):
+            git.run("update-ref", "--create-reflog", "-m", words or "stash", STASH, tip)
+    _STASHES.write(hive, _Stashes())
 
 
 def _clean_working_files(tree: Tree, rewriter: Rewriter) -> None:

@@ -32,10 +32,10 @@ _EMPTIED_LINE = re.compile(rb"[ \t]*(?:[-*+] +)?" + re.escape(MARKER) + rb"[ \t\
 
 
 class _Place(NamedTuple):
-    """What kind of entry a text stands in. `sessions` are the forgotten ones that a program's output names."""
+    """The kind of entry that a text stands in. `sessions` are the forgotten ones that an output names."""
 
     shows_memory: bool = False
-    is_output: bool = False
+    is_news: bool = False  # the extension's, about one of them
     sessions: Sequence[bytes] = ()
 
 
@@ -67,8 +67,9 @@ class Forgotten:
         """Fingerprints and digests only."""
         sets = {"lines": self.sessions.lines, "entries": self.sessions.entries}
         marks = {name: finder.fingerprints for name, finder in self._finders().items()}
-        lists = {name: sorted(each) for name, each in (*marks.items(), *sets.items())}
-        return json.dumps({"rules": self.rules, **lists}).encode() + b"\n"
+        fields: dict[str, object] = {"rules": self.rules}
+        fields |= {name: sorted(each) for name, each in marks.items()}
+        return json.dumps(fields | {name: sorted(each) for name, each in sets.items()}).encode() + b"\n"
 
     def add_record(self, record: bytes) -> None:
         """The newest rules that any record names hold for all. Raises one of DAMAGED for a damaged one."""
@@ -159,7 +160,7 @@ class Forgotten:
         if self.rules > 1 and (named := self.sessions.ids.found_in(line)) and look_ups.is_output(line):
             unique = [session for session in named if re.fullmatch(_UUID, session)]
             line = look_ups.without_answer(line, transcript, unique, MARKER)
-            place = place._replace(is_output=True, sessions=unique)
+            place = place._replace(sessions=unique, is_news=look_ups.is_own(line))
         return self._json(line, place)
 
     def _is_json(self, data: bytes) -> bool:
@@ -179,7 +180,7 @@ class Forgotten:
         found = (
             self.texts.found_in(raw)
             or sessions.ids.found_in(raw)
-            or (place.shows_memory and sessions.quotes.found_in(raw))
+            or (place.shows_memory and (place.is_news or sessions.quotes.found_in(raw)))
         )
         if not found or (_is_structure(token) and _ID_OR_TIME.fullmatch(raw)):
             return raw
@@ -194,9 +195,10 @@ class Forgotten:
         )
 
     def _plain(self, data: bytes, place: _Place) -> bytes:
-        if place.is_output:
-            data = self._without_sessions(look_ups.in_news(data, self.sessions.without_memory))
-            data = look_ups.without_rows(data, place.sessions) or MARKER  # providers refuse an empty text
+        if place.is_news:
+            data = self.sessions.without_rest_of_entry(data, MARKER)
+        if place.sessions:  # providers refuse an empty text
+            data = look_ups.without_rows(self._without_sessions(data), place.sessions) or MARKER
         return _replace(self.text(data), self.sessions.quotes) if place.shows_memory else self.text(data)
 
     def _finders(self) -> dict[str, Finder]:

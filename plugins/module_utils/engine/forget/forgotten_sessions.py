@@ -94,6 +94,17 @@ class Sessions:
                     data = before + after.removeprefix(_SEPARATOR)
         return data
 
+    def without_rest_of_entry(self, data: bytes, marker: bytes) -> bytes:
+        """For a piece of memory that begins inside one of their diary entries, with no heading to go by."""
+        end = at = 0
+        for line in data.split(b"\n"):
+            at += len(line) + 1
+            if (words := line.strip()) not in _BLANK_OR_RULE:
+                if digest(words) not in self.lines:
+                    break
+                end = at - 1
+        return marker + data[end:] if end else data
+
     def without_listings(self, data: bytes, marker: bytes) -> bytes:
         """A prompt or a look-up's output, without what pi-hive quoted from them there."""
         for session in map(re.escape, self.ids.found_in(data)):

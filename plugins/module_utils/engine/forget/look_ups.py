@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from ..sessions import transcripts
 from ..store import lines
@@ -11,14 +11,17 @@ _SHORTEST_START = 4  # of an id, as a command takes it
 # The extension's own entries, which hold memory and news of it.
 OWN_ENTRY = (b'"customType":"pi-hive', b'"customType": "pi-hive')
 _ROW = rb"(?m)^(?=.*%b)([ \t]*).*(?:\n\1[ \t].*)*\n?"
-_NEWS = re.compile(rb"(?m)^([+-] ).*(?:\n\1.*)*\n?")
+
+
+def is_own(line: bytes) -> bool:
+    return any(sign in line for sign in OWN_ENTRY)
 
 
 def is_output(line: bytes) -> bool:
     """Whether a program wrote this entry. The others are what the user and the model said."""
     message = transcripts.read(line).get("message")
     role = message.get("role") if isinstance(message, dict) else None
-    return role in ("system", "toolResult", "bashExecution") or any(sign in line for sign in OWN_ENTRY)
+    return role in ("system", "toolResult", "bashExecution") or is_own(line)
 
 
 def without_rows(text: bytes, sessions: Collection[bytes]) -> bytes:
@@ -26,16 +29,6 @@ def without_rows(text: bytes, sessions: Collection[bytes]) -> bytes:
     for session in sessions:
         text = re.sub(_ROW % re.escape(session), b"", text)
     return text
-
-
-def in_news(text: bytes, clean: Callable[[bytes], bytes]) -> bytes:
-    """Lines of memory that were added or retracted stand behind a sign. `clean` gets them without it."""
-
-    def cleaned(run: re.Match[bytes]) -> bytes:
-        bare = re.sub(rb"(?m)^..", b"", run[0])
-        return re.sub(rb"(?m)^(?!\Z)", run[1], new) if (new := clean(bare)) != bare else run[0]
-
-    return _NEWS.sub(cleaned, text)
 
 
 def without_answer(line: bytes, transcript: bytes, sessions: Collection[bytes], marker: bytes) -> bytes:

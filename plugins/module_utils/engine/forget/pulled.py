@@ -5,10 +5,11 @@ git saw the rewritten commits as new work on both sides, so it brought back what
 
 from ..markdown import markers
 from ..store import history, layout
+from ..store.files import Version
 from ..store.history import Entry
 from ..store.hive import Hive
 from ..sync.exchange import merge
-from ..sync.reconcile import loader, reconcile, write_version
+from ..sync.reconcile import loader, read_version, reconcile, write_version
 from ..sync.report import SyncReport
 from .forgettings import recorded_in
 from .rewrite import Rewriter
@@ -38,10 +39,9 @@ def _corrections(
     later = history.diff(hive.git, wrong, tip)
     changes: dict[str, Entry | None] = {}
     for path, (pulled, wanted) in history.diff(hive.git, wrong, right).items():
-        if pulled and _was_written_by_hand(hive, path, pulled, parents):
-            continue
+        base = _as_git_merged(hive, path, pulled, parents)
         now = later[path].new if path in later else pulled
-        kept, loser = reconcile(hive, path, pulled, now, wanted, report=report)
+        kept, loser = reconcile(hive, path, base, now, wanted, report=report)
         changes[path] = write_version(hive, kept) if kept else None
         if loser and now:
             changes[layout.conflict_copy(path, hive.config.node, now.blob)] = now
@@ -49,8 +49,11 @@ def _corrections(
     return changes
 
 
-def _was_written_by_hand(hive: Hive, path: str, merged: Entry, parents: tuple[str, str]) -> bool:
-    """Whether the merge has a line that neither side had, as after a conflict was settled in an editor."""
+def _as_git_merged(hive: Hive, path: str, merged: Entry | None, parents: tuple[str, str]) -> Version | None:
+    """Without the lines that neither side had: a person wrote those while settling the merge."""
+    if not (found := read_version(hive, merged)):
+        return None
     sides = (loader(hive, history.entries(hive.git, parent, path).get(path))() for parent in parents)
-    known = {line for side in sides for line in side.splitlines()}
-    return not known.issuperset(markers.strip(loader(hive, merged)()).splitlines())
+    typed = set(markers.strip(found.data).splitlines()).difference(*(side.splitlines() for side in sides))
+    rows = found.data.splitlines(keepends=True)
+    return Version(found.mode, b"".join(row for row in rows if row.rstrip(b"\r\n") not in typed))

@@ -19,7 +19,8 @@ _RUNS_PI = ("pi", "node", "nodejs", "bun")
 
 def keeps_home(tree: Tree, path: str) -> bool:
     """For a changed file that is about to be committed."""
-    return _may_stay(path) and stays_home(tree, forgettings.in_force(tree.hive), path)
+    may_stay = path.startswith(f"{layout.SESSIONS}/") or is_rule_file(path)
+    return may_stay and stays_home(tree, forgettings.in_force(tree.hive), path)
 
 
 def stays_home(tree: Tree, forgotten: Forgotten, path: str) -> bool:
@@ -53,33 +54,33 @@ def drop_empty_folders(hive: Hive, forgotten: Forgotten) -> None:
                 os.rmdir(folder)
 
 
+def in_own_files(hive: Hive, forgotten: Forgotten) -> list[Notice]:
+    holding = [path for path in forgettings.OWN_FILES if forgotten.texts.found_in(_content(hive, path))]
+    problem = f"Forgotten text remains in this node's own {some(holding, 10)}, and does not leave it."
+    return (
+        [Notice(REMAINS, problem, "Take it out by hand once nothing needs it.", HARMLESS)] if holding else []
+    )
+
+
 def review(hive: Hive) -> None:
     """Name this node's own files that hold the text, and take it out of the notes that are made from them."""
     forgotten = forgettings.in_force(hive)
-    holding = [path for path in forgettings.OWN_FILES if forgotten.texts.found_in(_content(hive, path))]
-    problem = f"Forgotten text remains in this node's own {some(holding, 10)}, and does not leave it."
-    notice = Notice(REMAINS, problem, "Take it out by hand once nothing needs it.", HARMLESS)
-    notices.stand(hive, [REMAINS], [notice] if holding else [])
+    notices.stand(hive, [REMAINS], in_own_files(hive, forgotten))
     for file in glob(f"{escape(hive.state_dir)}/*.json"):
         notes.forget(hive, file, forgotten.json_lines, drop=False)
     forgettings.note(hive, stamp=forgettings.stamp(hive))
 
 
-def _may_stay(path: str) -> bool:
-    return path.startswith(f"{layout.SESSIONS}/") or is_rule_file(path)
-
-
 def _harm(hive: Hive, forgotten: Forgotten, path: str) -> str:
     """Why the text cannot be taken out of this working file, with the remedy; empty if it can."""
-    if is_rule_file(path):
-        if forgotten.texts.found_in(_content(hive, path)):
-            return "a rule in it holds forgotten text; move that rule to .git/info/exclude"
-    elif _may_stay(path) and forgotten.name(path) != path:
-        if not forgotten.sessions.owns(path, _content(hive, path)):
-            return (
-                "its name holds forgotten text, and pi writes to it by that name; "
-                "delete it when you are done, and rename the project's folder"
-            )
+    if is_rule_file(path) and forgotten.texts.found_in(_content(hive, path)):
+        return "a rule in it holds forgotten text; move that rule to .git/info/exclude"
+    is_named = path.startswith(f"{layout.SESSIONS}/") and forgotten.name(path) != path
+    if is_named and not forgotten.sessions.owns(path, _content(hive, path)):
+        return (
+            "its name holds forgotten text, and pi writes to it by that name; "
+            "delete it when you are done, and rename the project's folder"
+        )
     return ""
 
 

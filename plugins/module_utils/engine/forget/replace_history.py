@@ -202,6 +202,8 @@ def remove(path: str) -> None:
 
 def drop_reflogs(git: Git) -> None:
     if os.path.exists(f"{git.git_dir}/{_TABLES}"):
+        for ref in ("ORIG_HEAD", "REBASE_HEAD", "AUTO_MERGE"):  # elsewhere these are files, and leftovers
+            git.run("update-ref", "-d", ref)
         if logged := [ref for ref in git.text("reflog", "list").split() if ref != STASH]:
             git.run("reflog", "expire", "--expire=all", *logged)
         git.run("pack-refs", "--all")  # until the tables are joined, the old ones keep what was deleted

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ..errors import FAILED, SYNCED, HiveError, UsageError
 from ..markdown import episodic
+from ..results import SyncResult
 from ..secrets.masking import leaks
 from ..secrets.scanner import spellings
 from ..sessions import catalogue, transcripts
@@ -29,6 +30,7 @@ from . import forgettings
 from .follow import UNPURGED, clean_mirror, local_refs
 from .forgettings import COMMITS, FINGERPRINTS, Forgettings
 from .forgotten import DAMAGED, RULES, Forgotten, is_rule_file
+from .remains import in_own_files
 from .replace_history import fetch_refs, purge_later, replace_history
 from .rewrite import Rewriter
 from .syntax import MARKER
@@ -85,7 +87,7 @@ def forget(
     remote = _remote(hive)
     _sync(hive)
     if not (target := choose()).is_anything:
-        return _NOTHING._replace(done=True, mirror=_forget_in_mirror(hive))
+        return _NOTHING._replace(done=True, mirror=_finish(hive))
     job = _Job(hive, target)
     if confirm and not confirm(plan := job.survey(remote)):
         return plan
@@ -95,13 +97,11 @@ def forget(
         forgettings.note(hive, names=[])  # a rerun finishes whatever an earlier run left
         replace_history(remote, job.rewriter, job.with_record)
         remote.fetch()  # or the sync would purge the new objects as unreachable, and fetch them again
-    warnings = _sync(hive)
-    if forgettings.FOLLOWED.read(hive).remotes:
-        causes = (each.text for each in notices.stored(hive, [UNPURGED]))
-        raise HiveError(f"the history is rewritten, but {' '.join(causes)}")
-    result = job.result()
-    warnings += result.warnings
-    return result._replace(done=True, record=job.record, mirror=_forget_in_mirror(hive), warnings=warnings)
+    synced = _sync(hive)
+    mirror, result = _finish(hive), job.result()
+    stayed = (each.text for each in synced.held if each.path in result.edited)
+    warnings = tuple(dict.fromkeys((*synced.warnings, *stayed, *result.warnings)))
+    return result._replace(done=True, record=job.record, mirror=mirror, warnings=warnings)
 
 
 def hand_over_secrets(hive: Hive) -> int:
@@ -138,14 +138,17 @@ def describe(result: Forgetting) -> str:
         rows.append(f"Every other node follows at its next sync. The record is {result.record}.")
     rows += [f"Warning: {warning}" for warning in result.warnings]
     rows.append(
-        "Out of reach: a lost laptop or a node that never syncs again, backups, a mirror host's caches, "
-        "and what a model's provider was sent.\nIf a key or password leaked, rotate it."
+        "Out of reach: files that do not sync, a node that never syncs again, backups, a mirror host's "
+        "caches, and what a model's provider was sent.\nIf a key or password leaked, rotate it."
     )
     return "\n".join(rows)
 
 
-def _forget_in_mirror(hive: Hive) -> str:
-    """Returns why it is not done, if it is not."""
+def _finish(hive: Hive) -> str:
+    """Check that the remote is purged, and clean the mirror. Returns why the mirror is not done, if so."""
+    if forgettings.FOLLOWED.read(hive).remotes:
+        causes = (each.text for each in notices.stored(hive, [UNPURGED]))
+        raise HiveError(f"the history is rewritten, but {' '.join(causes)}")
     if not hive.config.mirror or not forgettings.recorded_in(hive, "HEAD"):
         return ""
     if path := Remote(hive, hive.config.timeout, mirror=True).path:
@@ -166,11 +169,11 @@ def _remote(hive: Hive) -> Remote:
     return remote
 
 
-def _sync(hive: Hive, request: Request = ORDINARY) -> tuple[str, ...]:
+def _sync(hive: Hive, request: Request = ORDINARY) -> SyncResult:
     result = sync(hive, request._replace(mirror=False))
     if result.outcome != SYNCED:
         raise HiveError(f"this node cannot sync: {result.detail} Fix that, and run this again.")
-    return result.warnings
+    return result
 
 
 class _Job:
@@ -219,10 +222,11 @@ class _Job:
         )
         name = str if self.target.session else self.forgotten.name  # an id is no secret
         removed, edited = (sorted(map(name, paths)) for paths in (rewriter.removed, rewriter.edited))
-        result = Forgetting(False, tuple(removed), tuple(edited), len(rewriter.messages), unmatched)
+        warnings = [each.text for each in in_own_files(self.hive, self.forgotten)]
         if old := fleet.behind(fleet.engines(self.hive), ENGINE_OF_RULES):
-            return result._replace(warnings=(_OLDER_RULES.format(", ".join(old)),))
-        return result
+            warnings.append(_OLDER_RULES.format(", ".join(old)))
+        found = Forgetting(False, tuple(removed), tuple(edited), len(rewriter.messages), unmatched)
+        return found._replace(warnings=tuple(warnings))
 
     def with_record(self, main: str) -> str:
         """Text that is nowhere in history is recorded too: a node that is off may hold it."""
