@@ -8,7 +8,14 @@ import pytest
 from pi_hive.store.layout import EPISODIC, SEMANTIC
 
 from tests.support import transcripts
-from tests.support.forgetting import forget_session, forget_text, interrupted, traces, traces_anywhere
+from tests.support.forgetting import (
+    at_a_distance,
+    forget_session,
+    forget_text,
+    interrupted,
+    traces,
+    traces_anywhere,
+)
 from tests.support.hive import git
 
 CODE = "door code 7741-zebra"
@@ -30,11 +37,6 @@ def facts(node):
 def restore(folder, backup):
     shutil.rmtree(folder)
     shutil.copytree(backup, folder, symlinks=True)
-
-
-def at_a_distance(node):
-    """git reads a relative path as it does a URL, and to pi-hive it is another machine."""
-    node.git("config", "remote.origin.url", "../../pi.git")
 
 
 def test_a_node_that_was_off_for_three_forgets_keeps_all_its_other_work(hive, master, wsl):
@@ -110,13 +112,6 @@ def test_a_node_restored_from_a_backup_and_an_old_clone_follow_too(hive, master,
     assert facts(master) == ["- Before the backup", "- From the clone", "- Obsolete", "- Tea"]
 
 
-def test_a_pull_by_hand_does_not_carry_the_old_history_back(hive, master, wsl):
-    forget_text(master, CODE)
-    wsl.git("pull", "--quiet", "--no-edit")
-    wsl.sync()
-    assert traces_anywhere(hive, CODE) == {}
-
-
 @pytest.mark.parametrize("mishap", ["emptied", "restored", "merged"])
 def test_the_master_cleans_a_remote_that_got_the_old_history_back(hive, master, wsl, air, tmp_path, mishap):
     at_a_distance(wsl)
@@ -165,6 +160,9 @@ def test_a_mirror_that_was_out_of_reach_is_cleaned_later_and_gives_back_only_its
 
 def test_a_kill_leaves_the_old_hive_or_the_new_one_and_a_rerun_finishes(hive, master, wsl):
     """Each run gets further than the one before, in whatever state that one left."""
+    for number in (1, 2):
+        wsl.append(EPISODIC, f"- stashed {number}\n")
+        wsl.git("stash", "--quiet", "-m", f"{number}: {CODE}")
     wsl.append(EPISODIC, f"- unpushed, with {CODE}\n")
     step = 20
     while interrupted(lambda: forget_text(master, CODE), step := step + 13):
@@ -177,6 +175,7 @@ def test_a_kill_leaves_the_old_hive_or_the_new_one_and_a_rerun_finishes(hive, ma
 
     hive.converge()
     assert traces_anywhere(hive, CODE) == {} and facts(wsl) == ["- Obsolete", "- Tea"]
+    assert wsl.git("stash", "list", "--format=%gs") == "On main: 2: [forgotten]\nOn main: 1: [forgotten]"
     assert master.read(EPISODIC).count("- unpushed, with [forgotten]\n") == 1
     assert json.loads(wsl.read(transcripts.PATH).splitlines()[1])["message"]["content"] == "[forgotten]"
 

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from tests.support.forgetting_model import ForgettingWorld
+from tests.support.forgetting_model import BESIDE, ForgettingWorld
 from tests.support.hive import git
 from tests.support.model import NODES
 
@@ -36,6 +36,7 @@ def forget_kills(folder, faults, dice, write_everywhere, family, report, kills=K
         master, text = world.nodes["master"], world.hive.folder / "text"
         for _ in range(4):
             write_everywhere(world)
+            _beside(world, dice)
             world.sync(dice.choice(NODES))
             text.write_text(word := world.doom(dice.choice(NODES), dice.randrange(100)))
             forget, records = master.command("forget", "--text-file", text, "--yes"), _records(world)
@@ -46,10 +47,16 @@ def forget_kills(folder, faults, dice, write_everywhere, family, report, kills=K
                     report(faults, {"leaked": [f"{word}, in a hive that is neither old nor new"]})
                 world.sync(dice.choice(NODES))
             faults["stuck"] += bool(subprocess.run(forget, stdout=subprocess.DEVNULL).returncode)
+            _beside(world, dice)
             if done < kills:
                 done += killed(world.nodes[dice.choice(NODES[1:])].command("sync"), "sync")
         report(faults, world.audit())
     return f"{done} kills during a forget"
+
+
+def _beside(world, dice):
+    for name in NODES:
+        getattr(world, dice.choice(BESIDE))(name)
 
 
 def _records(world, commit="main"):

@@ -16,7 +16,7 @@ from pi_hive.store.layout import EPISODIC, WORKING
 
 from tests.soak.forget_kills import forget_kills
 from tests.support import transcripts
-from tests.support.forgetting_model import ForgettingWorld
+from tests.support.forgetting_model import BESIDE, ForgettingWorld
 from tests.support.hive import Sandbox
 from tests.support.model import DIARY, FILES, GUARDED, LOGS, NODES, World
 from tests.support.writers import Appender
@@ -101,6 +101,7 @@ def operations(folder, faults):
             (world.kill, range(5, 60)),
             (world.forget,),
             (world.purge, range(100)),
+            *[(getattr(world, move),) for move in BESIDE],
             (world.leak,),
             (world.toggle_network,),
         ]

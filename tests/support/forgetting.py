@@ -23,6 +23,11 @@ def forget_session(node, session):
     return forget(hive, lambda: session_named(hive, session))
 
 
+def at_a_distance(node):
+    """git reads a relative path as it does a URL, and to pi-hive it is another machine."""
+    node.git("config", "remote.origin.url", "../../pi.git")
+
+
 def traces(folder, *texts):
     """Where any of the texts is: in a file or its name, under .git too, or in an object, reachable or not."""
     wanted = [text.encode() for text in texts]

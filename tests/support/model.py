@@ -136,12 +136,14 @@ class World:
 
     def _restless(self, name):
         node = self.nodes[name]
-        return (
-            node.sync().changed or node.git("status", "--porcelain", "-uall", ":!*.key") or not node.on_main
-        )
+        changed, rows = node.sync().changed, node.git("status", "--porcelain", "-uall").splitlines()
+        return changed or not node.on_main or not all(self._is_own(row.split()[-1]) for row in rows)
+
+    def _is_own(self, path):
+        return path.endswith((".key", "auth.json"))
 
     def _shared_files(self, node):
-        return {path: data for path, data in node.files().items() if not path.endswith((".key", "auth.json"))}
+        return {path: data for path, data in node.files().items() if not self._is_own(path)}
 
     def _orphans(self, data):
         seen, orphans = set(), []

@@ -1,4 +1,4 @@
-"""Guarantees 1 to 4 under any order of events."""
+"""Guarantees 1 to 4, 10 and 13 under any order of events."""
 
 import shutil
 import tempfile
@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 from pi_hive.store.layout import WORKING
 
-from tests.support.forgetting_model import ForgettingWorld
+from tests.support.forgetting_model import BESIDE, ForgettingWorld
 from tests.support.model import FILES, GUARDED, LOGS, NODES
 
 node = st.sampled_from(NODES)
@@ -40,9 +40,20 @@ class ThreeNodes(RuleBasedStateMachine):
             self.world.take_notes(name, number)
 
     @precondition(lambda self: not self.world.forgotten)  # it is slow, so once in a run
-    @rule(name=node, choice=st.integers(0, 99), kill_at=st.none() | st.integers(20, 160))
-    def purge(self, name, choice, kill_at):
+    @rule(
+        name=node,
+        choice=st.integers(0, 99),
+        kill_at=st.none() | st.integers(20, 160),
+        next_moves=st.dictionaries(node, st.sampled_from(BESIDE)),
+    )
+    def purge(self, name, choice, kill_at, next_moves):
         self.world.purge(name, choice, kill_at)
+        self.beside(next_moves)
+
+    @rule(moves=st.dictionaries(node, st.sampled_from(BESIDE), min_size=1))
+    def beside(self, moves):
+        for name, move in moves.items():
+            getattr(self.world, move)(name)
 
     @rule(name=node)
     def forget(self, name):

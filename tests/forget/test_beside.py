@@ -1,0 +1,233 @@
+"""Forget removes the text and changes nothing else, beside settings, ignore rules and git used by hand."""
+
+import json
+import os
+import subprocess
+
+import pytest
+import yaml
+from pi_hive.store import layout
+from pi_hive.store.layout import EPISODIC, SEMANTIC
+
+from tests.support import transcripts
+from tests.support.forgetting import at_a_distance, forget_text, traces, traces_anywhere
+from tests.support.hive import Sandbox, git
+from tests.support.keys import made_up
+
+CODE = "door code 7741-zebra"
+PROMPT = "prompts/old.md"
+IN_QUARRY = "sessions/--code-quarry-site--/2026-03-01T10-00-00-000Z_site.jsonl"
+
+
+def settings(node):
+    return json.loads(node.read("settings.json"))
+
+
+def log_in(node, key):
+    node.write("auth.json", json.dumps({"provider": {"key": key}}))
+
+
+def test_a_shared_setting_stays_in_pis_own_file_and_nowhere_else_and_the_rest_goes_on_syncing(
+    hive, master, wsl
+):
+    bot = {"owner": "Zebediah", "chatId": 918273645, "rooms": {"Zebediah": "kitchen"}}
+    own = {"bot": bot, "themes": ["!Zebediah-*"]}
+    wsl.write("settings.json", json.dumps({**own, "theme": "dark"}))
+    hive.converge()
+
+    said = [forget_text(master, "Zebediah", "918273645"), wsl.sync()]
+    wsl.write("settings.json", json.dumps({**settings(wsl), "theme": "light"}))
+    said += [wsl.sync(), master.sync(), wsl.run("status"), wsl.run("settings")]
+
+    assert "Zebediah" not in str(said) and "918273645" not in str(said) and "clash" not in str(said)
+    assert "remains in this node's own settings.json" in str(said[0]) and "settings.json" in said[-2].out
+    kept = {"master": ["settings.json"], "wsl": ["settings.json"]}
+    assert traces_anywhere(hive, "Zebediah", "918273645") == kept
+    assert settings(master) == settings(wsl) == {**own, "theme": "light"}
+    assert json.loads(wsl.read(layout.SETTINGS))["bot"]["chatId"] == 0
+    idle = wsl.run("sync", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
+    assert "nothing new" in idle.out and "forget.forgotten" not in idle.err
+
+    wsl.write("settings.json", json.dumps({"theme": "light"}))
+    wsl.sync()
+    assert "remains" not in wsl.run("status").out and traces(wsl.root, "Zebediah") == []
+
+
+def test_structured_files_and_carried_work_lose_the_text_and_still_parse(hive, master):
+    contents = {
+        "keybindings.json": '{"chatId": 918273645, "who": "Ask Zebediah", "ids": [1, -918273645.5]}',
+        "projects/state": '[{"id": 918273645}]',
+        "projects/log.jsonl": "[918273645, 2]\n",
+        "projects/bot.yml": "owner: Zebediah Smith\nchat: 918273645\nZebediah: 'it is Zebediah'\n",
+        "skills/call/SKILL.md": "---\nname: call\ndescription: Zebediah's line\n---\nCall Zebediah.\n",
+        "projects/bot.py": "Zebediah_id = 918273645\nprint(Zebediah_id, 'Zebediah')\n",
+        ".hive/work/shop/state.json": json.dumps({"pid": 918273645, "patch": '+say("Zebediah")\n'}),
+        ".hive/work/shop/change.patch": "+ask Zebediah\n",
+    }
+    for path, text in contents.items():
+        master.write(path, text)
+
+    forget_text(master, "Zebediah", "918273645")
+
+    assert traces_anywhere(hive, "Zebediah", "918273645") == {}
+    parsed = [json.loads(master.read(path)) for path in list(contents)[:3]]
+    assert parsed == [{"chatId": 0, "who": "Ask [forgotten]", "ids": [1, 0]}, [{"id": 0}], [0, 2]]
+    assert list(yaml.safe_load(master.read("projects/bot.yml")).values())[1:] == [0, "it is [forgotten]"]
+    _, front, body = master.read("skills/call/SKILL.md").split("---\n")
+    assert yaml.safe_load(front)["description"].endswith("'s line") and body == "Call [forgotten].\n"
+    assert subprocess.check_output(["python3", master.root / "projects/bot.py"]) == b"0 [forgotten]\n"
+    assert json.loads(master.read(".hive/work/shop/state.json"))["patch"] == '+say("[forgotten]")\n'
+
+
+@pytest.mark.parametrize("then", ["sync", "edit", "amend", "push"])
+def test_a_pull_by_hand_brings_back_no_old_work(hive, master, wsl, air, then):
+    wsl.append(SEMANTIC, f"- {CODE}\n")
+    wsl.sync()
+    wsl.append(SEMANTIC, "- Lives in Leeds\n")
+    wsl.write(PROMPT, "An old prompt\n")
+    wsl.sync()
+    air.sync()
+    wsl.write(SEMANTIC, wsl.read(SEMANTIC).replace("Leeds", "York"))
+    wsl.delete(PROMPT)
+    wsl.sync()
+    forget_text(master, CODE)
+
+    air.git("pull", "--quiet", "--no-edit")
+    assert air.has(PROMPT) and "Leeds" in air.read(SEMANTIC)
+    typed = ["- Since the pull"] if then in ("edit", "amend") else []
+    air.append(SEMANTIC, "".join(f"{line}\n" for line in typed))
+    if then == "amend":
+        air.git("commit", "--quiet", "--all", "--amend", "--no-edit")
+    if then == "push":
+        air.git("push", "--quiet")
+        at_a_distance(wsl)
+        wsl.sync("rejected")
+        master.sync()
+    air.sync()
+    hive.converge()
+
+    facts = master.read(SEMANTIC).splitlines()[2:]
+    assert facts == ["- Lives in York", *typed]
+    assert not master.has(PROMPT) and master.set_aside() == [] and traces_anywhere(hive, CODE) == {}
+
+
+@pytest.mark.parametrize("on_a_branch", [False, True])
+def test_a_node_that_fetched_by_hand_and_learned_a_key_follows_before_it_judges(
+    hive, master, wsl, on_a_branch
+):
+    key = made_up(32)
+    wsl.write(PROMPT, "An old prompt\n")
+    wsl.append(SEMANTIC, f"- {CODE}\n")
+    wsl.sync()
+    wsl.write("projects/ids.txt", f"{key}\n")
+    wsl.write("prompts/later.md", "A later prompt\n")
+    wsl.sync()
+    master.sync()
+    master.delete("prompts/later.md")
+    forget_text(master, CODE)
+
+    wsl.git("fetch", "--quiet")
+    if on_a_branch:
+        wsl.git("checkout", "--quiet", "-b", "side")
+    log_in(wsl, key)
+    wsl.delete(PROMPT)
+    wsl.go_offline()
+    wsl.sync("offline")
+    wsl.append(SEMANTIC, f"- Again: {CODE}\n")
+    wsl.go_online()
+    hive.converge()
+
+    assert "withheld" not in wsl.git("branch") and traces_anywhere(hive, CODE) == {}
+    assert not master.has(PROMPT) and not master.has("prompts/later.md")
+    assert master.read(SEMANTIC).splitlines()[2:] == ["- Again: [forgotten]"]
+
+
+@pytest.mark.parametrize("followed", [True, False])
+def test_a_session_in_a_folder_with_a_forgotten_name_stays_home_whole(hive, master, wsl, followed):
+    forget_text(master, "quarry")
+    if followed:
+        wsl.sync()
+    talk = transcripts.header("site") + transcripts.entry("a", None, 0, "the quarry")
+    wsl.write(IN_QUARRY, talk)
+
+    results = [wsl.sync(), wsl.sync()]
+
+    assert wsl.read(IN_QUARRY) == talk and traces(hive.remote, "quarry") == []
+    for result in results:
+        [held] = result.held
+        assert held.path.endswith("_site.jsonl") and held.harmless and "quarry" not in str(result)
+    assert not results[1].changed
+
+
+def test_it_refuses_a_text_in_an_ignore_rule_and_a_rule_that_is_written_later_stays_home(hive, master, wsl):
+    master.write("projects/a/.gitignore", "*.tmp\nquarry-notes/\n")
+    (text := hive.folder / "text").write_text("quarry\n")
+    ran = master.run("forget", "--text-file", text, "--yes")
+    assert ran.code == 2 and "projects/a/.gitignore" in ran.err and "quarry" not in ran.err
+
+    wsl.write("projects/b/.gitignore", "*.log\nquarry*\n")
+    master.write("projects/a/.gitignore", "*.tmp\n")
+    forget_text(master, "quarry")
+    master.append(".gitignore", "quarry*\n")
+    hive.converge()
+    for node in (master, wsl):
+        node.write("projects/b/quarry-plan", "private plan")
+        node.write("projects/b/f", "one letter")
+    hive.converge()
+
+    assert [held.path for held in master.sync().held + wsl.sync().held] == [
+        ".gitignore",
+        "projects/b/.gitignore",
+    ]
+    assert traces(hive.remote, "quarry", "private plan") == [] and b"one letter" in hive.everything_pushed()
+    assert master.read("projects/b/.gitignore") == "*.log\n"
+
+
+def test_doctors_remedy_removes_a_key_that_only_another_node_knows(hive, master, wsl):
+    key = made_up(32)
+    at_a_distance(wsl)
+    wsl.write("projects/ids.txt", f"one {key}\n")
+    wsl.sync()
+    log_in(wsl, key)
+
+    clean = master.run("forget", "--secrets", "--yes")
+    assert clean.code == 0 and "Nothing to forget" in clean.out and "another node" in clean.out
+    assert "forget --secrets` here and" in wsl.run("doctor", "--history").out
+    for node in (wsl, master):
+        assert node.run("forget", "--secrets", "--yes").code == 0
+    wsl.sync()
+
+    assert traces_anywhere(hive, key) == {"wsl": ["auth.json"]} and not wsl.has(".hive/found")
+    assert wsl.read("projects/ids.txt") == "one [forgotten]\n"
+
+
+def test_a_session_that_the_master_has_not_pulled_is_shown_and_forgotten(hive, master, wsl):
+    wsl.write(transcripts.PATH, transcripts.header() + transcripts.entry("a", None, 0, "private talk"))
+    wsl.append(EPISODIC, "- 2026-03-01 10:00 | only-closed | A summary\n")
+    wsl.sync()
+
+    assert f"whole: {transcripts.PATH}" in master.run("forget", "--session", "one", "--dry-run").out
+    assert f"from: {EPISODIC}" in master.run("forget", "--session", "only-closed", "--dry-run").out
+    assert master.run("forget", "--session", "one", "--yes").code == 0
+    assert traces(hive.remote, "private talk") == []
+
+
+def test_repos_that_keep_their_refs_in_tables_forget_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", "reftable")
+    hive = Sandbox(tmp_path)
+    if not os.path.isdir(hive.remote / "reftable"):
+        pytest.skip("reftables need git 2.45")
+    master = hive.join("master")
+    git(hive.remote, "config", "core.logAllRefUpdates", "true")
+    master.append(SEMANTIC, "- The quarry\n")
+    master.git("commit", "--quiet", "-am", "about the quarry")
+    master.git("branch", "quarry-plans")
+    master.git("push", "--quiet", "origin", "quarry-plans")
+    for number in (1, 2):
+        master.append(SEMANTIC, f"- stashed {number}\n")
+        master.git("stash", "--quiet")
+
+    forget_text(master, "quarry")
+
+    assert traces_anywhere(hive, "quarry") == {} and len(master.git("stash", "list").splitlines()) == 2
+    assert "quarry" not in master.git("reflog", "--all") + master.git("stash", "list")
