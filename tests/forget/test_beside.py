@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -142,6 +143,22 @@ def test_a_node_that_fetched_by_hand_and_learned_a_key_follows_before_it_judges(
     assert master.read(SEMANTIC).splitlines()[2:] == ["- Again: [forgotten]"]
 
 
+def test_a_node_that_fetched_a_restored_remote_does_not_take_the_new_history_for_its_own(hive, master, wsl):
+    wsl.write("projects/ids.txt", f"{CODE}\n{(key := made_up(32))}\n")
+    wsl.sync()
+    shutil.copytree(hive.remote, hive.folder / "backup")
+    forget_text(master, CODE)
+    wsl.sync()
+    shutil.rmtree(hive.remote)
+    (hive.folder / "backup").rename(hive.remote)
+
+    wsl.git("fetch", "--quiet")
+    log_in(wsl, key)
+    wsl.sync()
+
+    assert "withheld" not in wsl.git("branch") and traces_anywhere(hive, CODE) == {}
+
+
 @pytest.mark.parametrize("followed", [True, False])
 def test_a_session_in_a_folder_with_a_forgotten_name_stays_home_whole(hive, master, wsl, followed):
     forget_text(master, "quarry")
@@ -156,7 +173,7 @@ def test_a_session_in_a_folder_with_a_forgotten_name_stays_home_whole(hive, mast
     for result in results:
         [held] = result.held
         assert held.path.endswith("_site.jsonl") and held.harmless and "quarry" not in str(result)
-    assert not results[1].changed
+    assert not results[1].changed and "in sync" in wsl.run("status").out
 
 
 def test_it_refuses_a_text_in_an_ignore_rule_and_a_rule_that_is_written_later_stays_home(hive, master, wsl):

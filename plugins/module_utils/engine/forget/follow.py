@@ -262,7 +262,7 @@ def _report(tree: Tree, rewriter: Rewriter) -> None:
     held, report.held = report.held, {}
     for each in held.values():
         report.hold(forgotten.name(each.path), _words(forgotten, each.reason), harmless=each.harmless)
-    if paths := sorted(map(forgotten.name, rewriter.removed | rewriter.edited)):
+    if paths := sorted(set(map(forgotten.name, rewriter.removed | rewriter.edited)) - report.held.keys()):
         report.tell(
             FORGOTTEN, f"Sync removed what the hive has forgotten from this node's own {some(paths, 5)}."
         )

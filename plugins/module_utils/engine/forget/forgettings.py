@@ -65,6 +65,15 @@ def recorded_in(hive: Hive, commit: str) -> set[str]:
     return {name.removesuffix(COMMITS) for name in names if name.endswith(COMMITS)}
 
 
+def as_rewritten(hive: Hive, fetched: str, head: str) -> str:
+    """For a remote that went back to before a forgetting: how far `head` has its history, under new ids."""
+    if recorded_in(hive, head) <= recorded_in(hive, fetched):
+        return fetched
+    replaced = Forgettings(hive, head).replaced_within([head])
+    old = hive.git.text("rev-list", "--topo-order", fetched, f"^{head}", "--").split()
+    return next((replaced[commit] for commit in old if commit in replaced), fetched)
+
+
 def in_force(hive: Hive) -> Forgotten:
     """What the working files record, to judge what no commit holds yet."""
     from .forgotten import DAMAGED, Forgotten

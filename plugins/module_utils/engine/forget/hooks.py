@@ -18,17 +18,19 @@ if TYPE_CHECKING:
 
 
 class ForgetHooks(Hooks):
-    def before_judging(self, tree: Tree, published: str | None, save: Callable[[], None]) -> None:
-        """After a fetch or a pull by hand, all the old history would pass for this node's unpushed work."""
+    def before_judging(self, tree: Tree, published: str | None, save: Callable[[], None]) -> str | None:
+        """With a forgetting on one side only, all that it rewrote would pass for unpushed work."""
         fetched = published if published != tree.head else None
-        if _has_forgotten(tree.hive, fetched):
-            from .forgettings import has_news
+        if not _has_forgotten(tree.hive, fetched):
+            return published
+        from .forgettings import as_rewritten, has_news
 
-            if has_news(tree.hive, fetched):
-                from .follow import check_outgoing
+        if has_news(tree.hive, fetched):
+            from .follow import check_outgoing
 
-                save()
-                check_outgoing(tree, published)
+            save()
+            check_outgoing(tree, published)
+        return as_rewritten(tree.hive, fetched, tree.head) if fetched and tree.head else published
 
     def keeps_home(self, tree: Tree, path: str) -> bool:
         if not _has_forgotten(tree.hive):

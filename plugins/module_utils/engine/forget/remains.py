@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from contextlib import suppress
+from functools import lru_cache
 from glob import escape, glob
 
 from ..sessions.folders import pi_name
@@ -20,7 +21,13 @@ _RUNS_PI = ("pi", "node", "nodejs", "bun")
 def keeps_home(tree: Tree, path: str) -> bool:
     """For a changed file that is about to be committed."""
     may_stay = path.startswith(f"{layout.SESSIONS}/") or is_rule_file(path)
-    return may_stay and stays_home(tree, forgettings.in_force(tree.hive), path)
+    return may_stay and stays_home(tree, _in_force(tree), path)
+
+
+@lru_cache(maxsize=1)
+def _in_force(tree: Tree) -> Forgotten:
+    """Once a run: a first sync asks for thousands of transcripts."""
+    return forgettings.in_force(tree.hive)
 
 
 def stays_home(tree: Tree, forgotten: Forgotten, path: str) -> bool:

@@ -24,8 +24,9 @@ class Hooks:
     def merge_rule(self, path: str) -> Rule | None:
         """For a file of the feature's own."""
 
-    def before_judging(self, tree: Tree, published: str | None, save: Callable[[], None]) -> None:
-        """No unpushed commit has been checked or merged yet. Call `save` before moving the tree."""
+    def before_judging(self, tree: Tree, published: str | None, save: Callable[[], None]) -> str | None:
+        """Returns the commit after which unpushed work begins. Call `save` before moving the tree."""
+        return published
 
     def keeps_home(self, tree: Tree, path: str) -> bool:
         """Whether a changed file is left out of the commit. The feature names it in `tree.report`."""

@@ -116,8 +116,13 @@ class _Run:
 
     def _steps(self) -> str | None:
         hive = self.hive
-        tree, published = self._open()
-        secrets = self._commit(tree, published)
+        tree, refs = self._open()
+        judged = published = refs.published
+        for feature in FEATURES:
+            judged = feature.before_judging(tree, judged, partial(self._save, tree))
+        if not refs.on_main:
+            self._return_to_main(tree)
+        secrets = self._commit(tree, judged)
         fleet.check_format(files.read(hive.root, layout.FORMAT))
         if path := repair.local_remote(hive):
             repair.unblock_remote(path)
@@ -134,8 +139,8 @@ class _Run:
         tree.collect_late_writes()
         return tree.head
 
-    def _open(self) -> tuple[Tree, str | None]:
-        """The tree, on main and with no update half done; and the remote's main as last seen."""
+    def _open(self) -> tuple[Tree, preflight.Refs]:
+        """The tree, with no update half done, and on no branch but main; and the refs as they were."""
         hive = self.hive
         repair.back_up_config(hive)
         preflight.write_rules(hive)
@@ -154,11 +159,7 @@ class _Run:
         tree.resume()
         if tree.head and not refs.on_main:
             hive.git.run("update-ref", "--no-deref", "HEAD", tree.head)
-        for feature in FEATURES:
-            feature.before_judging(tree, refs.published, partial(self._save, tree))
-        if not refs.on_main:
-            self._return_to_main(tree)
-        return tree, refs.published
+        return tree, refs
 
     def _save(self, tree: Tree) -> None:
         """Commit the working files as they are. The commit is checked with the other unpushed ones."""
