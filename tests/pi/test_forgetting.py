@@ -3,7 +3,7 @@
 from pi_hive.store.layout import SEMANTIC
 
 from tests.pi.model import call, say
-from tests.support.forgetting import forget_session, forget_text, traces_anywhere
+from tests.support.forgetting import forget_session, forget_text, traces, traces_anywhere
 from tests.support.forgetting_model import no_grace
 
 CODE = 'The "back" door code is 7741-zèbre'
@@ -51,3 +51,19 @@ def test_what_prompts_and_look_ups_quoted_from_an_unclosed_session_goes_too(pi_o
     assert traces_anywhere(hive, "diagnosis", private) == {}
     pi.run("--continue", "And now?")
     assert model.heard(-1, "tool").count("The pump leaks") == 2
+
+
+def test_pi_works_on_in_a_folder_whose_name_is_forgotten_under_it(pi_on, model, hive, master):
+    pi = pi_on(master)
+    pi.cwd = pi.home / "code/quarry-site"
+    pi.cwd.mkdir(parents=True)
+    with pi.endless() as send, no_grace:
+        send("Plan the site")
+        forget_text(master, "quarry")
+        send("Now build it")
+        result = master.sync()
+
+    [path] = [path for path in master.files() if "quarry" in path]
+    assert "Plan the site" in master.read(path) and "Now build it" in master.read(path)
+    assert [held.path.rpartition("/")[2] for held in result.held] == [path.rpartition("/")[2]]
+    assert traces(hive.remote, "quarry", "Now build it") == []

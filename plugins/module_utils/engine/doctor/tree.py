@@ -14,7 +14,7 @@ from ..store.notices import RERUN, Notice, some
 
 OVERRIDE = "AGENTS.override.md"
 _REMEDY = (
-    "Rotate it. Then run `pi-hive forget --secrets` on the master. "
+    "Rotate it. Then run `pi-hive forget --secrets` here and, if this is another node, next on the master. "
     "If it is no secret, add it to hive_secret_allow first."
 )
 LARGE_LINES, LARGE_BYTES = 1000, 32 * 1024

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ..errors import FAILED, OFFLINE
 from ..extensions import hooks as extensions
+from ..forget.forgettings import in_force
 from ..results import findings_view, held_view
 from ..secrets import masking
 from ..settings import hooks as settings
@@ -159,7 +160,8 @@ def _standing(hive: Hive, theirs: str | None, env: dict[str, str]) -> Standing:
 def uncommitted(hive: Hive) -> set[str]:
     """Changed paths, less those that the last sync held back."""
     found = scan(hive, {"GIT_OPTIONAL_LOCKS": "0"})
-    return {*found.changed, *found.deleted} - {item.path for item in health.held(hive)}
+    held, name = {item.path for item in health.held(hive)}, in_force(hive).name  # names omit forgotten text
+    return {path for path in (*found.changed, *found.deleted) if name(path) not in held}
 
 
 def _job(hive: Hive, job: notes.Job) -> Job | None:

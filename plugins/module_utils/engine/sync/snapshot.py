@@ -28,7 +28,7 @@ def snapshot(
     changes: dict[str, Entry | None] = dict.fromkeys([*untrack, *found.deleted])
     for path in progress.counting("Reading files", list(found.changed)):
         try:
-            new = _take(tree, path, found.changed[path], secrets)
+            new = None if tree.keeps_home(path) else _take(tree, path, found.changed[path], secrets)
         except PATH_ERRORS as error:
             tree.report.hold(path, reason_to_hold(error))
         else:
