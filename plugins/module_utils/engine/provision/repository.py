@@ -22,9 +22,11 @@ if TYPE_CHECKING:
 BARE_SETTINGS = {
     "receive.denyNonFastForwards": "true",
     "receive.denyDeletes": "true",
-    # `pi-hive upkeep` repacks, so that no push has to wait for it.
+    # The master repacks. git's own gc counts objects, not bytes, and would not wait for a forgetting's purge.
     "receive.autogc": "false",
     "gc.auto": "0",
+    "pack.windowMemory": "256m",  # or a fetch holds ten versions of a large transcript for each core
+    "uploadpack.allowAnySHA1InWant": "true",  # a fetch that was cut off asks for the rest by id
     "hive.remote": "true",
 }
 # Whatever the user's git defaults to, a new repo is one that every node's git can read.

@@ -52,9 +52,9 @@ def sync_lock(hive: Hive, timeout: float) -> Iterator[None]:
 
 
 @contextmanager
-def packing(git: Git) -> Iterator[None]:
+def packing(git: Git, timeout: float = float("inf")) -> Iterator[None]:
     """A repack that began before a purge would write the old objects again after it."""
-    with locked(f"{git.git_dir}/objects") as descriptor, _inherited(git, descriptor):
+    with locked(f"{git.git_dir}/objects", timeout) as descriptor, _inherited(git, descriptor):
         yield
 
 
@@ -95,6 +95,10 @@ def clear_dead(git_dir: str, work_tree: str = "") -> dict[str, int]:
             elif os.lstat(lock).st_ctime_ns == before.st_ctime_ns:
                 os.unlink(lock)
     return live
+
+
+def is_open(path: str) -> bool:
+    return bool(_owner(path, set()))
 
 
 def _owner(lock: str, folders: set[str]) -> int:

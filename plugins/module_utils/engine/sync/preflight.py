@@ -75,9 +75,15 @@ def is_out_of_room(hive: Hive) -> bool:
 
 def drop_unfinished_packs(hive: Hive) -> None:
     """A fetch that ran out of room leaves what it wrote, which would keep the disk full."""
-    for file in list(os.scandir(f"{hive.git_dir}/objects/pack")):
-        if file.name.startswith("tmp_"):
-            os.unlink(file.path)
+    for path in unfinished_packs(hive.git_dir):
+        os.unlink(path)
+
+
+def unfinished_packs(git_dir: str) -> list[str]:
+    """What git is writing, or was when it was stopped."""
+    folder = f"{git_dir}/objects/pack"
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    return [f"{folder}/{name}" for name in names if name.startswith("tmp_")]
 
 
 def read_refs(hive: Hive) -> Refs:
