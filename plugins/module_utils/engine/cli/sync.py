@@ -20,7 +20,7 @@ MOST_BYTES = 1024 * 1024
 
 def sync_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--allow-deletes", action="store_true", help="let a guarded deletion or wipe spread")
-    parser.add_argument("--no-wait", action="store_true", help="check new extensions in the background")
+    parser.add_argument("--no-wait", action="store_true", help="repack and check extensions afterwards")
     parser.add_argument("--from-mirror", action="store_true", help="first take in what the mirror holds")
 
 
@@ -39,6 +39,10 @@ def run_sync(options: Namespace) -> Reply:
             quiet=options.cron,
         ),
     )
+    if result.changed:
+        from ..ops.growth import repack_grown
+
+        repack_grown(hive, wait=not options.no_wait)
     return after_sync(result, result)
 
 
@@ -115,11 +119,17 @@ def run_keys(options: Namespace) -> Reply:
 
 def upkeep_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--bare", metavar="PATH", help="look after this bare repo only")
+    parser.add_argument("--if-grown", action="store_true", help="with --bare: repack only what it has gained")
 
 
 def run_upkeep(options: Namespace) -> Reply:
     from ..ops.upkeep import upkeep, upkeep_bare
 
-    done = [upkeep_bare(os.path.realpath(options.bare))] if options.bare else upkeep(Hive(options.dir))
+    if options.bare:
+        done = [upkeep_bare(os.path.realpath(options.bare), only_growth=options.if_grown)]
+    elif options.if_grown:
+        raise UsageError("--if-grown needs --bare. `pi-hive sync` does the same for a node.")
+    else:
+        done = upkeep(Hive(options.dir))
     lines = (f"{repo.path}: {repo.before / 2**20:.1f} MB, now {repo.after / 2**20:.1f} MB" for repo in done)
     return Reply({"repos": done}, "\n".join(lines))

@@ -1,4 +1,4 @@
-"""Repacking. Each commit of a growing transcript stores it whole; only a repack turns those into deltas."""
+"""The hourly job: repack each repo whole, drop what nothing refers to, and bring the caches up to date."""
 
 import os
 from contextlib import suppress
@@ -13,7 +13,8 @@ from ..store import fleet, locks, notes
 from ..store.git import Git
 from ..store.hive import Hive
 from ..sync import repair, textmerge
-from ..sync.remote import Remote
+from ..sync.remote import CUT_FETCH, Remote
+from . import growth
 
 MOST_PACKS = 40
 MOST_LOOSE = 1000
@@ -33,8 +34,8 @@ def upkeep(hive: Hive) -> list[Upkeep]:
     os.nice(10)
     try:
         done = [_upkeep_node(hive)]
-        if remote := repair.local_remote(hive):
-            done += [upkeep_bare(remote)] if os.geteuid() in (0, os.stat(remote).st_uid) else []
+        if remote := repair.own_remote(hive):
+            done.append(upkeep_bare(remote))
         fleet.summarise(hive)
         Past(hive, whole=True)  # brings its note up to date
         with suppress(BusyError), locks.sync_lock(hive, 0):
@@ -48,12 +49,14 @@ def upkeep(hive: Hive) -> list[Upkeep]:
     return done
 
 
-def upkeep_bare(path: str) -> Upkeep:
+def upkeep_bare(path: str, *, only_growth: bool = False) -> Upkeep:
     if not os.path.isdir(os.path.join(path, "objects")):
         raise HiveError(f"{path} is not a bare repo.")
     repair.unblock_remote(path)
     before = Git(path).size()
-    if not repair.as_owner(path, lambda: _repack(Git(path))):
+    if only_growth:
+        growth.repack(path)
+    elif not repair.as_owner(path, lambda: _repack(Git(path))):
         repair.repair_remote(path)
         if not repair.as_owner(path, lambda: _repack(Git(path))):
             raise HiveError(f"{path} could not be repacked. Check its disk space and file ownership.")
@@ -62,6 +65,8 @@ def upkeep_bare(path: str) -> Upkeep:
 
 def _upkeep_node(hive: Hive) -> Upkeep:
     before = hive.git.size()
+    if CUT_FETCH.read(hive).tip:  # no ref leads to what has arrived, so a repack would unpack it
+        return Upkeep(hive.git_dir, before, before)
     try:
         _repack(hive.git)
     except GitError:

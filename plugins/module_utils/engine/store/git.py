@@ -11,6 +11,7 @@ from . import git_messages
 _SETTINGS = {
     "core.attributesFile": os.devnull,
     "core.autocrlf": "false",
+    "core.compression": "1",  # for the copy of its base that a fetched delta is stored with
     "core.fileMode": "true",
     "core.fsmonitor": "",
     "core.hooksPath": os.devnull,
@@ -27,6 +28,7 @@ _SETTINGS = {
     "i18n.logOutputEncoding": "UTF-8",
     "log.showSignature": "false",
     "maintenance.auto": "false",
+    "pack.compression": "-1",  # zlib's default, which core.compression would replace
     "rerere.enabled": "true",
 }
 CHUNK = 2**20

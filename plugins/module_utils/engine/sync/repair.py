@@ -176,6 +176,12 @@ def local_remote(hive: Hive) -> str:
     return os.path.realpath(origin) if origin[:1] == "/" and os.path.isdir(f"{origin}/objects") else ""
 
 
+def own_remote(hive: Hive) -> str:
+    """The remote's path, if it is on this machine and this user can act as its owner."""
+    path = local_remote(hive)
+    return path if path and os.geteuid() in (0, os.stat(path).st_uid) else ""
+
+
 def as_owner(path: str, work: Callable[[], object]) -> bool:
     """Do `work` in a child with the rights of the repo's owner, and say whether it went well.
 
