@@ -99,10 +99,10 @@ def sshd(folder: Path, delay: float = 0.0) -> Iterator[Server]:
 
 
 def everyday(bench: Bench, server: Server) -> None:
-    compare("Idle sync, reused", bench.ours("sync"), bench.recipe("sync"), 0.3, ROUNDS)
+    compare("Idle sync, reused", bench.ours("sync"), bench.recipe("sync"), 0.18, ROUNDS)
     compare("Idle sync, new", bench.ours("sync", prepare=bench.hang_up), bench.recipe("sync"), 0.75, ROUNDS)
-    compare("Load, reused", bench.ours("load"), bench.recipe("load"), 0.6, ROUNDS)
-    compare("Close, reused", bench.close(), bench.recipe_close(), 0.5, ROUNDS)
+    compare("Load, reused", bench.ours("load"), bench.recipe("load"), 0.4, ROUNDS)
+    compare("Close, reused", bench.close(), bench.recipe_close(), 0.33, ROUNDS)
     compare("Close, new", bench.close(reuse=False), bench.recipe_close(), 0.9, ROUNDS)
     with sshd(bench.folder / "far", delay=0.025) as far:
         bench.connect(far)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import jinja2
 import pi_hive
 from pi_hive.provision import command
 from pi_hive.provision.changes import Changes
@@ -49,8 +50,8 @@ class Work:
 
 def install(program: Path, engine: Path = ENGINE) -> None:
     """The command as a node gets it, with compiled code and no site-packages."""
-    launcher = "#!@PYTHON@ -IS\nimport sys\nsys.path.insert(0, @ENGINE@)\n"
-    launcher += "from pi_hive.cli.main import main\nsys.exit(main())\n"
+    template = engine.resolve().parents[2] / "roles/runtime/templates/pi-hive.j2"
+    launcher = jinja2.Template(template.read_text(), trim_blocks=True).render(runtime_default_dir="")
     command.install(
         command.pack(engine), program, launcher, program.with_name(f"{program.name}-lib"), Changes()
     )

@@ -1,7 +1,5 @@
 """Entry point for `python -m pi_hive`."""
 
-import sys
+from .cli.launch import launch
 
-from .cli.main import main
-
-sys.exit(main())
+launch()

@@ -1,6 +1,7 @@
 """Running git, shut off from the user's global settings, hooks and environment."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -100,6 +101,10 @@ class Git:
 
     def resolve(self, name: str) -> str | None:
         """The object id that `name` stands for, if any."""
+        if name.startswith("refs/"):  # one that has lately moved has a file of its own, which saves a process
+            with suppress(OSError), open(f"{self.git_dir}/{name}", "rb") as file:
+                if found := re.fullmatch(rb"([0-9a-f]{40})\n", file.read()):
+                    return found[1].decode()
         return self.text("rev-parse", "--quiet", "--verify", name, ok=(0, 1)) or None
 
     def object_counts(self) -> dict[str, int]:
