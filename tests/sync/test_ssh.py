@@ -1,14 +1,17 @@
 """Over a real sshd."""
 
 import os
+import subprocess
 
 import pytest
 from pi_hive.store.hive import Hive
 from pi_hive.store.layout import EPISODIC
 from pi_hive.sync.remote import CONNECTION_MOST_SECONDS, REDIALS, RemoteError, prove
 
+from tests.pi.harness import eventually
 from tests.support.sshd import SSHD, Server
 
+UNFINISHED = ".git/objects/pack/tmp_*"
 pytestmark = pytest.mark.skipif(not SSHD and not os.environ.get("CI"), reason="sshd is not installed")
 
 
@@ -86,3 +89,18 @@ def test_the_proof_names_a_changed_host_key(server, wsl, fetched):
     server.known_hosts.write_text("hive " + (server.folder / "client.pub").read_text())
     with pytest.raises(RemoteError, match="host key changed"):
         prove(Hive(str(wsl.root)), fetched=fetched)
+
+
+def test_a_fetch_that_is_killed_on_a_stalled_link_carries_on(server, wsl, master):
+    for number in range(40):
+        master.write(f"projects/{number}", os.urandom(50_000))
+    master.sync()
+    server.budget = 1_700_000
+    with subprocess.Popen(wsl.command("sync")) as sync:
+        eventually(lambda: any(each.stat().st_size > 1_400_000 for each in wsl.root.glob(UNFINISHED)))
+        sync.kill()  # its git lives on, with the pack open
+    for socket in wsl.root.glob(".git/pi-hive/ssh-*"):
+        socket.unlink()
+    server.budget = 1_000_000
+    wsl.sync()
+    assert wsl.head == master.head and not list(wsl.root.glob(UNFINISHED))
