@@ -4,16 +4,20 @@ import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from ..errors import EXIT_FAILED, FAILED, UsageError
 from ..markdown import working_memory
-from ..memory import close_input, shown, tidy
+from ..memory import close_input, shown
 from ..memory.load import DIARIES, EPISODES, TIMEOUT, load
 from ..sessions import private
 from ..store import layout
 from ..store.hive import Hive
 from .reply import Reply
 from .sync import after_sync
+
+if TYPE_CHECKING:
+    from ..memory.tidy import Proposal
 
 CONSENT = "PI_HIVE_SHARING"
 TITLES = {
@@ -186,6 +190,8 @@ def tidy_arguments(parser: ArgumentParser) -> None:
 
 
 def run_tidy(options: Namespace) -> Reply:
+    from ..memory import tidy
+
     hive = Hive(options.dir)
     for path in (options.before, options.after):
         if os.path.realpath(path) == os.path.join(hive.root, layout.SEMANTIC):
@@ -206,7 +212,7 @@ def run_tidy(options: Namespace) -> Reply:
     return Reply(proposal, "\n".join((*_changes(proposal), ending)))
 
 
-def _changes(proposal: tidy.Proposal) -> Iterator[str]:
+def _changes(proposal: "Proposal") -> Iterator[str]:
     sections: dict[tuple[str, ...], list[str]] = {}
     for verb, lines in (("remove", proposal.removed), ("add", proposal.added)):
         for line in lines:

@@ -12,7 +12,6 @@ from ..markdown import diary, episodic, working_memory
 from ..sessions import catalogue, private, project, transcripts
 from ..sessions.catalogue import Catalogue
 from ..sessions.commits import DAYS
-from ..sessions.folders import Folders
 from ..sessions.messages import Passage
 from ..store import conflicts, dates, files, layout, notes
 from ..store.hive import Hive
@@ -20,10 +19,9 @@ from ..store.lines import one_line
 from ..store.notices import Notice, folded, some
 from ..sync import health
 from ..sync.run import Request, sync
-from . import shown
+from . import project_episodes, shown
 
 EPISODES = 12
-PROJECT_EPISODES = 5
 DIARIES = 3
 PROJECTS = 30
 MAX_BYTES = 48 * 1024  # pi's bash tool keeps only the last 50 KB of a command's output
@@ -162,9 +160,7 @@ def _here(hive: Hive) -> str:
 def _episodes(hive: Hive, episodes: str, folder: str) -> str:
     """The newest lines, after those of this project's last sessions that are not among them."""
     newest = episodic.newest(episodes, EPISODES)
-    sessions = set(map(transcripts.session_id, Folders(hive).sessions_of(folder)))
-    own = (line for line in episodes.split("\n") if catalogue.session_of_episode(line) in sessions)
-    earlier = [line for line in episodic.newest("\n".join(own), PROJECT_EPISODES) if line not in newest]
+    earlier = [line for line in project_episodes.newest(hive, episodes, folder) if line not in newest]
     return "\n".join(["Earlier in this project:", *earlier, "The newest:", *newest] if earlier else newest)
 
 

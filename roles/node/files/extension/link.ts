@@ -11,7 +11,8 @@ const READY_BY = 1900;
 // A message that comes this soon after the start was given on the command line.
 const AT_START = 300;
 // git stores and hashes a transcript whole. Past this size, syncs take no more than this share of the time.
-const PACE = { fromBytes: 2 ** 20, share: 0.18, longestRest: 30_000 };
+// Their repacks add half as much again. A rest ends early once the conversation has been quiet for a while.
+const PACE = { fromBytes: 2 ** 20, share: 0.12, longestRest: 30_000, quiet: 10_000 };
 const SILENCE = "--timeout=6";
 
 /** The output of `pi-hive load`. */
@@ -61,6 +62,7 @@ export class Link {
   private next?: { job: Job<Synced>; due: number; paced: boolean };
   private running?: Promise<void>;
   private restUntil = 0;
+  private quietAt = 0;
   private timer?: NodeJS.Timeout;
 
   /** Whether something that pi wrote has yet to be synced. */
@@ -127,6 +129,7 @@ export class Link {
     this.next ??= { job: askLater<Synced>(["sync", "--no-wait"], "warnings"), due: Infinity, paced: false };
     this.next.due = Math.min(this.next.due, Date.now() + delay);
     this.next.paced ||= transcriptBytes > PACE.fromBytes;
+    this.quietAt = Date.now() + PACE.quiet;
     this.schedule();
   }
 
@@ -140,7 +143,8 @@ export class Link {
   private schedule(): void {
     clearTimeout(this.timer);
     if (!this.next || this.running) return;
-    this.timer = setTimeout(() => this.startNext(), Math.max(this.next.due, this.restUntil) - Date.now()).unref();
+    const start = Math.max(this.next.due, Math.min(this.restUntil, this.quietAt));
+    this.timer = setTimeout(() => this.startNext(), start - Date.now()).unref();
   }
 
   private startNext(): void {
