@@ -34,6 +34,8 @@ from collections.abc import Mapping
 from itertools import zip_longest
 from typing import Any
 
+from ..module_utils.engine.store.dates import local
+
 HEADINGS = [
     "NODE",
     "STATE",
@@ -65,7 +67,7 @@ def _cells(answer: Answer) -> list[str]:
         answer["state"],
         *map(str, counts),
         f"{answer['size_bytes'] / 2**20:.1f} MB",
-        answer["last_sync"] or "never",
+        local(answer["last_sync"]),
         answer["checkpoint"]["outcome"] if answer["checkpoint"] else "-",
         answer.get("engines", {}).get(answer.get("node"), "-"),
     ]

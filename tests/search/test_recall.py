@@ -20,10 +20,10 @@ def test_air_finds_wsl_s_session_with_date_node_id_and_snippet(wsl, air):
     talk(air, "s1", user("thanks"))
     air.sync()
 
-    printed = run(air, "recall", "INVOICE", "rounding").out
+    printed = run(air, "recall", "INVOICE", "rounding", env={"TZ": "JST-9"}).out
 
     assert printed.startswith(
-        "2026-03-02 14:05 | wsl | s1 | assistant\n    The invoices were rounded twice.\nTimes are UTC."
+        "2026-03-02 23:05 | wsl | s1 | assistant\n    The invoices were rounded twice.\nTimes are local."
     )
 
 
@@ -135,8 +135,8 @@ def test_show_prints_the_conversation_without_the_system_prompt(wsl, air):
     wsl.sync()
     air.sync()
 
-    assert run(air, "show", "s1").out == (
-        f"Session s1 on wsl, in /root\n{path_of('s1')}\nTimes are UTC.\n\n"
+    assert run(air, "show", "s1", env={"TZ": "UTC"}).out == (
+        f"Session s1 on wsl, in /root\n{path_of('s1')}\nTimes are local.\n\n"
         "[2026-03-02 14:05] user:\nWhy?\n\n"
         "[2026-03-02 14:05] tool call:\nbash command: ls\n\n[2026-03-02 14:05] tool output:\na.txt\n\n"
         "[2026-03-02 14:05] assistant:\nBecause.\n"

@@ -30,8 +30,8 @@ def test_air_lists_the_sessions_of_every_node_by_last_activity(wsl, air):
         ["new", "air", "2026-03-04 10:00", "unsynced", False],
         ["done", "wsl", "2026-03-02 14:05", "Taxes", True],
     ]
-    assert ask(air, "sessions", "--limit", "1").out == (
-        "2026-03-05 08:30 UTC | wsl | old | /root/code/app | open\n    Why is the pump slow?\n"
+    assert ask(air, "sessions", "--limit", "1", TZ="JST-9").out == (
+        "2026-03-05 17:30 | wsl | old | /root/code/app | open\n    Why is the pump slow?\n"
         "The newest 1; --limit gives more.\n"
     )
     assert listed(air, "--project", "app") == ["old"]

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from ..search import filters
 from ..search.recall import Hit, Recalled, Transcript, recall, show
 from ..store import layout
+from ..store.dates import local
 from ..store.hive import Hive
 from .reply import Reply, warn
 
@@ -35,7 +36,7 @@ def run_recall(options: Namespace) -> Reply:
 def _hits_text(result: Recalled) -> str:
     if not result.hits:
         return "Nothing in memory or the transcripts matches."
-    footer = "Times are UTC. `pi-hive show SESSION-ID` prints a session."
+    footer = "Times are local. `pi-hive show SESSION-ID` prints a session."
     if result.total > len(result.hits):
         footer = f"The best {len(result.hits)} of {result.total}; --limit gives more. {footer}"
     return "\n".join((*(_hit(hit, len(result.words)) for hit in result.hits), footer))
@@ -43,7 +44,7 @@ def _hits_text(result: Recalled) -> str:
 
 def _hit(hit: Hit, words: int) -> str:
     source = hit.role if layout.is_transcript(hit.path) else hit.path
-    heading = " | ".join(field or "-" for field in (hit.date, hit.node, hit.session, source))
+    heading = " | ".join(field or "-" for field in (local(hit.date), hit.node, hit.session, source))
     partial = f" | {hit.matched} of {words} words" if hit.matched < words else ""
     return f"{heading}{partial}\n    {hit.snippet}"
 
@@ -63,5 +64,7 @@ def run_show(options: Namespace) -> Reply:
 
 def _transcript_text(result: Transcript) -> str:
     folder = result.cwd or "an unknown folder"
-    heading = f"Session {result.session} on {result.node}, in {folder}\n{result.path}\nTimes are UTC."
-    return "\n\n".join((heading, *(f"[{each.time}] {each.role}:\n{each.text}" for each in result.passages)))
+    heading = f"Session {result.session} on {result.node}, in {folder}\n{result.path}\nTimes are local."
+    return "\n\n".join(
+        (heading, *(f"[{local(each.time)}] {each.role}:\n{each.text}" for each in result.passages))
+    )

@@ -12,6 +12,7 @@ from ..search import filters
 from ..sessions import catalogue, transcripts
 from ..sessions.folders import Folders
 from ..store import layout
+from ..store.dates import local
 from ..store.hive import Hive
 from .reply import Reply, warn
 
@@ -51,7 +52,7 @@ def run_sessions(options: Namespace) -> Reply:
 
 def _session_text(each: catalogue.Session) -> str:
     fields = (
-        f"{each.date} UTC",
+        local(each.date),
         ", ".join(each.nodes),
         each.session,
         each.cwd or "-",

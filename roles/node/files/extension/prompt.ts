@@ -8,7 +8,7 @@ import { type PromptOptions, Shared } from "./resources.ts";
 const GUIDE = `The hive_* sections are your own memory, shared by every machine you run on. What changes later \
 comes to you as news from the hive, so run \`pi-hive load --no-sync\` only if you see no such section. For anything \
 older use the recall tool, or run \`pi-hive recall WORDS\`; \`pi-hive show SESSION-ID\` prints a past session. \
-Times are UTC.`;
+Times in memory are UTC.`;
 
 export class Prompt {
   readonly knowledge: Knowledge;
