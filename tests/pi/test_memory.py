@@ -74,6 +74,25 @@ def test_after_three_ticks_offline_pi_hears_only_since_when(pi_on, model, wsl):
     assert not re.search("TROUBLE|Connection refused|fatal:", model.heard(0))
 
 
+def test_no_alarm_outlasts_a_remote_that_refused_three_syncs(pi_on, model, hive, wsl):
+    hook = hive.remote / "hooks/pre-receive"
+    with pi_on(wsl).endless() as send:
+        send("Hello")
+        send.until(lambda: send.footer == "hive: synced")
+        hook.parent.mkdir(exist_ok=True)
+        hook.write_text("#!/bin/sh\nexit 1\n")
+        hook.chmod(0o755)
+        wsl.write("prompts/review.md", "Review it.\n")
+        for _ in range(3):
+            wsl.sync(expect="rejected")
+        assert "TROUBLE" in run(wsl, "load", "--no-sync").out
+        hook.unlink()
+
+        send("Hello again")
+
+    assert "TROUBLE" not in model.heard(-1) + send.told
+
+
 def test_the_unfilled_script_closes_nothing_and_a_filled_one_retracts_a_fact(pi_on, model, wsl, air):
     close_here(wsl, "s0", working="the old plan", semantic="## Shop\n- Postgres is on port 5432")
     before = memory(wsl)

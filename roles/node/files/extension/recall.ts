@@ -18,8 +18,8 @@ export function registerRecall(pi: sdk.ExtensionAPI): void {
       "Read one conversation with `session`. With neither, list the newest conversations.",
     parameters: Type.Object({
       query: optional("Words or a whole question"),
-      since: optional("First day, YYYY-MM-DD in UTC"),
-      until: optional("Last day, YYYY-MM-DD in UTC"),
+      since: optional("First day, YYYY-MM-DD"),
+      until: optional("Last day, YYYY-MM-DD"),
       node: optional("Only this machine"),
       project: optional("Only this project: the name of its repo or folder"),
       limit: Type.Optional(Type.Integer({ description: "Most results" })),
