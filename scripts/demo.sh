@@ -34,7 +34,7 @@ mkdir -p "$folder"
 cat >"$folder/$(echo "$time" | tr :. --)_$id.jsonl" <<END
 {"type":"session","version":3,"id":"$id","timestamp":"$time","cwd":"/home/me/code/greenhouse"}
 {"type":"message","id":"a1","parentId":null,"timestamp":"$time","message":{"role":"user","content":"Why does the greenhouse sensor drop out at night?"}}
-{"type":"message","id":"a2","parentId":"a1","timestamp":"$time","message":{"role":"assistant","content":[{"type":"text","text":"Its battery gets too cold."}]}}
+{"type":"message","id":"a2","parentId":"a1","timestamp":"$time","message":{"role":"assistant","content":[{"type":"text","text":"Its battery gets too cold."}],"api":"demo","provider":"demo","model":"demo","usage":{"input":0,"output":0,"cacheRead":0,"cacheWrite":0,"totalTokens":0,"cost":{"input":0,"output":0,"cacheRead":0,"cacheWrite":0,"total":0}},"stopReason":"stop"}}
 END
 on wsl sync
 

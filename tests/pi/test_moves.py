@@ -41,7 +41,7 @@ def test_plan_mode_follows_to_another_home_and_back_in_the_terminal(
         first.sees("Planned.", "hive: synced")
         first.until(lambda: b"Planned." in hive.everything_pushed())
         with terminal(on_air, "-c") as second:
-            second.sees("Planned.", "Continuing the session from wsl")
+            second.sees("Planned.", "Continuing the session that began on wsl")
             second.enter("Do it")
             second.sees("Blocked.")
             second.enter("/plan")
@@ -65,7 +65,7 @@ def test_the_provider_s_cache_key_is_the_real_session_s_id(pi_on, model, wsl, ai
     on_air.run("-c", "q2")
 
     assert transcripts(air)[0].stem.partition("_")[2] in model.headers[-1].values()
-    assert "Continuing the session from wsl" in on_air.told
+    assert "Continuing the session that began on wsl" in on_air.told
 
 
 def test_other_extensions_change_a_message_once_and_hear_the_answer_to_their_own(pi_on, model, wsl, air):

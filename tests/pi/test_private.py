@@ -6,6 +6,7 @@ from tests.memory.sessions import EPISODIC, SEMANTIC
 from tests.pi.harness import eventually
 from tests.pi.model import bash, call, say
 from tests.pi.terminal import ENTER, terminal
+from tests.pi.test_projects import clone
 
 CLOSE = 'pi-hive close --session-id "$PI_SESSION_ID" --summary "Saw the doctor"'
 
@@ -108,3 +109,30 @@ def test_a_shared_session_goes_on_in_private_and_a_new_one_is_shared_again(pi_on
 
     assert len(transcripts(wsl, "eczema")) == 2 and "eczema" not in pushed(hive, wsl)
     assert not wsl.run("status", "--json").json["dirty"]
+
+
+def test_pi_c_does_not_leave_a_private_session_for_a_newer_shared_one(pi_on, model, hive, wsl, air, tmp_path):
+    url = "git@forge.example:me/shop.git"
+    on_wsl, on_air = (pi_on(node, cwd=clone(tmp_path / node.name / "shop", url)) for node in (wsl, air))
+    on_wsl.run("--private", "my eczema notes")
+    on_air.run("in the open")
+
+    on_wsl.run("-c", "more on eczema")
+    assert "my eczema notes" in model.heard(-1) and "eczema" not in pushed(hive, wsl)
+
+    on_wsl.run("shared again")
+    on_air.run("-c", "on air")
+    on_wsl.run("-c", "and back")
+    assert "on air" in model.heard(-1, "user") and "eczema" not in model.heard(-1)
+
+
+def test_pi_c_in_a_private_clone_leaves_the_shared_session_to_the_other(pi_on, model, wsl, air, tmp_path):
+    url, home = "git@forge.example:me/shop.git", tmp_path / "pi-home"
+    air.git("config", "hive.private", json.dumps(["~/clients"]))
+    pi_on(wsl, cwd=clone(home / "code/shop", url)).run("in the open")
+
+    pi_on(air, cwd=clone(home / "clients/shop", url)).run("-c", "for Acme")
+    assert "in the open" not in model.heard(-1, "user")
+
+    pi_on(air, cwd=clone(home / "src/shop", url)).run("-c", "go on")
+    assert "in the open" in model.heard(-1, "user")

@@ -53,6 +53,17 @@ def test_the_commands_tell_what_differs_then_bring_it_and_undo_that(on_wsl, on_a
     assert on_air.run("checkout", "--compare", stdin=json.dumps([1])).code == 2
 
 
+def test_no_bring_is_offered_for_a_file_that_stayed_home(on_wsl, on_air):
+    begin(on_wsl)
+    on_air.bring()
+    on_wsl.write("logo.bin", "\0\1")
+
+    there = on_wsl.run("checkout", "--json", "--carry").out
+
+    message = on_air.run("checkout", "--compare", stdin=there).out
+    assert message.endswith("Here, logo.bin is missing. logo.bin stayed on wsl.\n")
+
+
 def test_work_goes_there_and_back_and_is_dropped_once_pushed(hive, on_wsl, on_air):
     begin(on_wsl)
     on_air.answer()  # a clean checkout has nothing that could hide wsl's work

@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 
 from ..errors import SYNCED, HiveError, UsageError
 from ..projects import carry, checkout
+from ..store.dates import local
 from ..store.hive import Hive
 from ..store.notices import some
 from .reply import Reply
@@ -38,7 +39,7 @@ def run_bring(options: Namespace) -> Reply:
     except HiveError as error:
         raise HiveError(" ".join([str(error), *stale])) from error
     brought = brought._replace(notes=[*brought.notes, *stale])
-    source, lines = f"the work from {brought.node} of {brought.time}", []
+    source, lines = f"the work from {brought.node} of {local(brought.time)}", []
     if brought.changed and brought.node:
         place = f"branch {brought.branch}" if brought.branch else "no branch"
         commits = f", with {brought.commits} unpushed {'commit' if brought.commits == 1 else 'commits'}"

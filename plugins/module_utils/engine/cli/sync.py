@@ -55,10 +55,11 @@ def describe(result: SyncResult) -> list[str]:
     done = [word for word, did in (("committed", result.committed), ("pushed", result.pushed)) if did]
     if count := len(result.updated):
         done.append(f"{count} {'file' if count == 1 else 'files'} updated")
+    nothing = "nothing new" if result.outcome == SYNCED else "nothing was exchanged"
     held = (each._replace(problem=f"Held back: {each.path}: {each.reason}.") for each in result.held)
     conflicts = f"Conflict: {some(result.conflicts, 10)}. Both versions are kept; see `pi-hive resolve`."
     return [
-        f"{result.outcome.capitalize()}: {', '.join(done) or 'nothing new'}.",
+        f"{result.outcome.capitalize()}: {', '.join(done) or nothing}.",
         *(each.text for each in folded(held)),
         *([conflicts] if result.conflicts else []),
         *(f"Warning: {warning}" for warning in result.warnings),

@@ -33,6 +33,7 @@ class Checkout(NamedTuple):
     more: int = 0
     carried: bool = False
     stays: str = ""  # why the work did not travel
+    left_home: Sequence[str] = ()  # of the changed paths, those that carried work lacks
 
 
 def describe(hive: Hive, folder: str) -> Checkout:
@@ -61,7 +62,11 @@ def after_answer(hive: Hive, folder: str, transcript: str = "") -> Checkout:
         if not project.id:
             return described._replace(stays="the repo has no remote")
         work = carry.carry(hive, project, repo, status, private, transcripts.session_id(transcript))
-    return described._replace(carried=work.has_code and not work.problem, stays=work.problem)
+    home = {path for path, _ in work.home}
+    left_home = [path for path, _ in described.changed if path in home]
+    return described._replace(
+        carried=work.has_code and not work.problem, stays=work.problem, left_home=left_home
+    )
 
 
 def parse(fields: Any) -> Checkout:
@@ -70,7 +75,11 @@ def parse(fields: Any) -> Checkout:
         there = Checkout(**{key: value for key, value in fields.items() if key in Checkout._fields})
         changed = [(str(path), str(version)) for path, version in there.changed]
         return there._replace(
-            branch=str(there.branch), commit=str(there.commit), changed=changed, more=int(there.more)
+            branch=str(there.branch),
+            commit=str(there.commit),
+            changed=changed,
+            more=int(there.more),
+            left_home=list(map(str, there.left_home)),
         )
     except (AttributeError, TypeError, ValueError) as error:
         raise UsageError("the input is not what `pi-hive checkout --json` printed.") from error
@@ -92,7 +101,9 @@ def compare(hive: Hive, folder: str, there: Checkout) -> tuple[Checkout, str]:
     words.append(f"Here, {'; '.join(differences)}.")
     if not repo:
         words.append("The project needs a `git clone` here.")
-    if there.carried:
+    if there.left_home:
+        words.append(f"{_named(there.left_home)} stayed on {there.node}.")
+    if there.carried and (not repo or _has_something_to_bring(repo, here, there)):
         words.append("Typing `/hive bring` brings that work here.")
     elif there.stays:
         words.append(f"That work stayed on {there.node}: {there.stays}.")
@@ -139,11 +150,19 @@ def _differences(repo: Repo, here: Checkout, there: Checkout) -> list[str]:
     return found
 
 
+def _has_something_to_bring(repo: Repo, here: Checkout, there: Checkout) -> bool:
+    carried = ((path, version) for path, version in there.changed if path not in there.left_home)
+    is_elsewhere = (here.branch, here.commit) != (there.branch, there.commit)
+    return (
+        is_elsewhere or bool(there.more) or any(_version(repo, path) != version for path, version in carried)
+    )
+
+
 def _position(checkout: Checkout) -> str:
     branch = f"on branch {checkout.branch}" if checkout.branch else "on no branch"
     return f"{branch} at {checkout.commit[:7]}" if checkout.commit else f"{branch} with no commit"
 
 
-def _named(paths: list[str], unlisted: int = 0) -> str:
+def _named(paths: Sequence[str], unlisted: int = 0) -> str:
     more = len(paths[MOST_NAMED:]) + unlisted
     return ", ".join(paths[:MOST_NAMED]) + (f" and {more} more" if more else "")

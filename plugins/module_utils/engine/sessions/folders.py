@@ -10,8 +10,9 @@ from contextlib import suppress
 from functools import cache, cached_property, partial
 
 from ..store import layout
+from ..store.history import MAIN
 from ..store.hive import Hive, node_name
-from . import catalogue, project, reading
+from . import catalogue, commits, project, reading
 from .commits import Past
 from .private import Private, is_under
 
@@ -44,10 +45,13 @@ class Folders:
     def newest_in(self, folder: str, *, by_program: bool = False) -> str | None:
         """The transcript that `pi -c` carries on in `folder`. Those of sub-agents don't count.
 
-        A program on the master keeps to its own session, and the other nodes keep out of it.
+        A program on the master keeps to its own session, and the other nodes keep out of it. A private folder
+        takes no other clone's session, which would become private too.
         """
-        kept, wanted, second_best = Private(self._hive), self._repo(folder).id, None
+        kept, second_best = Private(self._hive), None
+        wanted = "" if kept.has_folder(folder) else self._repo(folder).id
         paths = [path for _, path in catalogue.by_last_activity(self._hive, self.sessions_of(folder))]
+        paths = self._private_first(paths, kept)
         on_master = self._hive.config.node == self._master
         if on_master and by_program:
             paths.sort(key=lambda path: not (self._is_run_by_master(path) and self._began_in(path, folder)))
@@ -56,10 +60,11 @@ class Folders:
                 continue
             if self._began_in(path, folder):
                 return path
-            if wanted and self._record(path).project == wanted and not kept.has(path):
+            if wanted and self._record(path).project == wanted:
                 if self._moved_to(path, folder):
                     return path
-                second_best = second_best or path
+                if not second_best and not kept.has(path):
+                    second_best = path
         return second_best
 
     def sessions_of(self, folder: str) -> list[str]:
@@ -112,6 +117,21 @@ class Folders:
                 (each for each in _listing(f"{top}/{name}") if each.endswith(".jsonl")), reverse=True
             )
             yield name, [f"{layout.SESSIONS}/{name}/{each}" for each in names]
+
+    def _private_first(self, paths: list[str], kept: Private) -> list[str]:
+        """If this node last talked in private, a newer turn elsewhere must not take the next message."""
+        private = next(filter(kept.lists, paths), None)
+        if private in (None, *paths[:1]):
+            return paths
+        since = int(os.path.getmtime(f"{self._hive.root}/{private}")) + 1
+        own = (
+            each
+            for each in commits.read(self._hive, MAIN, f"--max-age={since}")
+            if each.node == self._hive.config.node
+        )
+        if any(set(each.transcripts).intersection(paths) for each in own):
+            return paths
+        return sorted(paths, key=lambda path: path != private)
 
     def _places_of(self, wanted: str, here: str) -> Iterator[str]:
         """Where this node may have the project: here, or where any session of it began."""

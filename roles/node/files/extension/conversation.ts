@@ -218,7 +218,7 @@ export class Conversation {
       const found = await find(ctx);
       if (!this.ctx) return undefined;
       if (found?.path && found.path !== this.transcript?.file) {
-        const note = `Continuing the session from ${found.node}. /new starts another.`;
+        const note = `Continuing the session that began on ${found.node}. /new starts another.`;
         return { path: found.path, folder: ctx.cwd, note };
       }
       // pi opened a session that is continued elsewhere only by choice, such as that of the master's chat bridge.
