@@ -210,6 +210,31 @@ def test_a_forgotten_name_leaves_every_note_and_is_never_printed(hive, master, w
     assert not any(name.encode() in each for each in (hive.everything_pushed(), *map(state, nodes)))
     assert all(set(read(node)) == {"notes", name} for node in nodes)
 
+    put(air, notes=None, **{name: None})
+    air.write("settings.json", "{}")
+    air.sync()
+    assert read(air) == {} and "forgotten" not in air.read("settings.json")
+
+    put(wsl, notes=NOTES)
+    hive.converge()
+    assert read(air) == {"notes": NOTES}
+
+
+@pytest.mark.parametrize("name", ["key", "token", "api_key", "exaApiKey"])
+def test_an_address_travels_without_the_key_in_its_query(hive, wsl, air, name):
+    of_wsl, of_air = made_up(32), made_up(32)
+    url = "https://a.example/{}?tools=all&" + name + "={}&flag"
+    put(wsl, search={"url": url.format("mcp", of_wsl)})
+    hive.converge()
+    assert read(air)["search"]["url"] == url.format("mcp", STAND_IN) and f"url.{name}" in said(air)
+
+    put(air, search={"url": url.format("mcp", of_air)})
+    put(wsl, search={"url": url.format("v3/mcp", of_wsl)})
+    hive.converge()
+
+    assert read(air)["search"]["url"] == url.format("v3/mcp", of_air)
+    assert not any(key.encode() in hive.everything_pushed() for key in (of_wsl, of_air))
+
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_edits_keep_comments_and_any_other_entry(ending):

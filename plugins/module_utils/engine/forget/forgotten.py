@@ -12,13 +12,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..secrets.scanner import spellings
+from ..secrets.scanner import MARKER, spellings
 from ..sessions import transcripts
 from ..store import layout, lines
 from . import look_ups, syntax
 from .fingerprints import Finder, Fingerprint, digest
 from .forgotten_sessions import Sessions
-from .syntax import MARKER
 
 RULES = 2  # version 1 is that of release 1.1, whose records name none
 DAMAGED = (ValueError, KeyError, TypeError)

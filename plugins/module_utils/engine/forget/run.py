@@ -14,7 +14,7 @@ from ..errors import FAILED, SYNCED, HiveError, UsageError
 from ..markdown import episodic
 from ..results import SyncResult
 from ..secrets.masking import leaks
-from ..secrets.scanner import spellings
+from ..secrets.scanner import MARKER, spellings
 from ..sessions import catalogue, transcripts
 from ..sessions.transcripts import SHORTEST_ID, fitting
 from ..store import files, fleet, history, layout, notes, notices
@@ -33,7 +33,6 @@ from .forgotten import DAMAGED, RULES, Forgotten, is_rule_file
 from .remains import in_own_files
 from .replace_history import fetch_refs, purge_later, replace_history
 from .rewrite import Rewriter
-from .syntax import MARKER
 
 OLDEST_ENGINE, ENGINE_OF_RULES = "1.1.0", "1.2.0"
 FOUND = f"{layout.HIVE}/found"

@@ -7,10 +7,10 @@ nodes have different ones, and all must get the same bytes.
 import re
 from collections.abc import Iterable
 
+from ..secrets.scanner import MARKER
 from ..store import lines
 from .fingerprints import digest
 
-MARKER = b"[forgotten]"
 _SUFFIXES = (".json", ".jsonc", ".yaml", ".yml", ".toml", ".js", ".cjs", ".mjs", ".ts", ".py")
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)*(\{\s*"|\[\s*["\d])')
 _FRONT_MATTER = re.compile(rb"(?s)(\xef\xbb\xbf)?---\r?\n.*?\n---")

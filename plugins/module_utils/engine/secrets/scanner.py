@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..store import lines
 
 MASK = b"[masked by pi-hive]"
+MARKER = b"[forgotten]"  # what a forgetting leaves in a text's place
 # Marks what format 1 fingerprinted. It took host names for keys, so a match must also look like a key.
 UNCHECKED = "earlier-key"
 _SMALL = 32 * 1024  # scanning this much is faster than asking git which part of it is new

@@ -118,6 +118,8 @@ def _replaced(value: Any, slot: Slot, new: Callable[[Slot, str], str]) -> Any:
     """An argument's slot is the option before it, so that a new option moves no key."""
     if isinstance(value, dict):
         return {name: _replaced(inner, (*slot, name), new) for name, inner in value.items()}
+    if slot == ("url",) and isinstance(value, str) and "?" in value:
+        return _replaced_in_url(value, slot, new)
     if not isinstance(value, list):
         return new(slot, value) if isinstance(value, str) else value
     items, option, seen = [], "", Counter[tuple[str, bool]]()
@@ -128,6 +130,18 @@ def _replaced(value: Any, slot: Slot, new: Callable[[Slot, str], str]) -> Any:
         seen[label, is_option] += 1
         option = item if is_option else ""
     return items
+
+
+def _replaced_in_url(url: str, slot: Slot, new: Callable[[Slot, str], str]) -> str:
+    """Each value of the query has its own slot, so that the address travels without its key."""
+    address, _, query = url.partition("?")
+    parts, seen = [], Counter[str]()
+    for name, sign, value in (
+        each.partition("=") if "=" in each else ("", "", each) for each in query.split("&")
+    ):
+        parts.append(name + sign + new((*slot, name, seen[name]), value))
+        seen[name] += 1
+    return f"{new(slot, address)}?{'&'.join(parts)}"
 
 
 def _ordered(value: object, *, sort: bool = True) -> object:

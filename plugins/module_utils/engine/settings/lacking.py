@@ -31,8 +31,8 @@ def share_remedy(name: str) -> str:
 
 def _words(hive: Hive, file: Followed, need: Need) -> tuple[str, str]:
     if need.kind == KEY:
-        login = ", or run pi and /login" if need.by_login else ""
-        return f"its key ({need.name})", f"Put the key in {file.name} here{login}; it stays on this node."
+        place = f"Run pi and /login, or put {need.name}" if need.by_login else f"Put {need.name}"
+        return f"its key ({need.name})", f"{place} in {file.name} here; it stays on this node."
     if need.kind == VARIABLE:
         return f"the variable {need.name}", "Set it in the shell that starts pi here, and sync from there."
     if need.kind == PROGRAM and "/" not in need.name:

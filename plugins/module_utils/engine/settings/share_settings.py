@@ -117,6 +117,6 @@ def _missing_login(key: Key, value: Document | list[str], models: Collection[str
     return Notice(
         MODEL_LOGIN,
         f"The hive's {key[0]}, {some(wanted, 5)}, is not applied on this node: {cause}.",
-        "Run pi and /login, or add it to models.json: a provider on a loopback address does not follow. "
+        "Run pi and /login. If its provider is on a loopback address, add that to models.json here. "
         f"To keep this node's own model, run `pi-hive settings --skip {key[0]}`.",
     )

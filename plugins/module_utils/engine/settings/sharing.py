@@ -5,7 +5,7 @@ import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 
-from ..secrets.scanner import Secrets
+from ..secrets.scanner import MARKER, Secrets
 from ..store import notices
 from ..store.hive import Hive
 from ..store.notices import HARMLESS, Notice, some
@@ -130,7 +130,9 @@ class Share(ABC):
         notices.stand(self.hive, self.file.kinds, [*self._staying(), *problems, *differences])
 
     def _read_shared(self) -> Flat:
-        return self._shareable(self.flatten(settings_file.read(self.hive, self.file.shared)))
+        """A value that lost a forgotten text would be wrong on any node, so it counts as absent."""
+        found, marker = self.flatten(settings_file.read(self.hive, self.file.shared)), MARKER.decode()
+        return self._shareable({key: text for key, text in found.items() if marker not in f"{key} {text}"})
 
     def _shareable(self, found: Flat) -> Flat:
         """The rest joins `home`, whichever side has it."""

@@ -20,10 +20,12 @@ _UNPUBLISHED = (SYNC, BY_HAND, CONFLICT, ELSEWHERE, "session-dir")
 
 def current(hive: Hive) -> list[Notice]:
     found = [*_jobs(hive), *notices.stored(hive), *_conflicts(hive)]
-    for feature in FEATURES:
-        found += feature.notices(hive)
-    if kind := preflight.unfinished(hive):
-        found.append(Notice(BY_HAND, f"Sync waits: {preflight.merge_by_hand(kind)}", "", URGENT))
+    if kind := preflight.unfinished(hive):  # the features would judge files that are half merged
+        undo = "git bisect reset" if kind == "bisect" else f"git {kind} --abort"
+        remedy = f"Finish it, or run `{undo}` in {hive.root}. Then run `pi-hive sync`."
+        found.insert(0, Notice(BY_HAND, f"Sync waits: {preflight.merge_by_hand(kind)}", remedy, URGENT))
+    else:
+        found += [notice for feature in FEATURES for notice in feature.notices(hive)]
     return found + list(_elsewhere(hive))
 
 

@@ -105,20 +105,24 @@ def _withhold(tree: Tree, head: str, published: str | None, problem: str) -> Non
         git.run("reflog", "expire", "--expire=all", "HEAD", ok=range(256))
         tree.head = None
     reason = problem.partition(";")[0]
-    notices.stand(tree.hive, [WITHHELD], [*notices.stored(tree.hive, [WITHHELD]), _withheld(branch, reason)])
+    notices.stand(
+        tree.hive, [WITHHELD], [*notices.stored(tree.hive, [WITHHELD]), _withheld(tree.hive, branch, reason)]
+    )
 
 
 def name_withheld(hive: Hive, branches: Iterable[str]) -> None:
     """The notice of such a branch stands for as long as the branch does."""
     known = {each.path: each for each in notices.stored(hive, [WITHHELD])}
     notices.stand(
-        hive, [WITHHELD], [known.get(name) or _withheld(name, "they may not leave") for name in branches]
+        hive,
+        [WITHHELD],
+        [known.get(name) or _withheld(hive, name, "they may not leave") for name in branches],
     )
 
 
-def _withheld(branch: str, reason: str) -> Notice:
+def _withheld(hive: Hive, branch: str, reason: str) -> Notice:
     problem = f"Unpushed commits stay here, on the branch {branch} ({reason}). The files sync as usual."
-    remedy = f"When you no longer need their history, run `git branch -D {branch}` and `pi-hive sync`."
+    remedy = f"When you no longer need their history, run `git branch -D {branch}` in {hive.root}, then `pi-hive sync`."
     return Notice(WITHHELD, problem, remedy, URGENT, branch, reason)
 
 
