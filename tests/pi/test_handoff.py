@@ -128,7 +128,11 @@ def test_a_folder_under_another_home_is_the_same_folder(pi_on, model, wsl, air, 
 
     done = on_air.typed("continue", "--", "--print", "q2")
 
-    assert (done.returncode, done.stdout, done.stderr) == (0, "a2\n", "")
+    assert (done.returncode, done.stdout, done.stderr) == (
+        0,
+        "a2\n",
+        "pi-hive: This conversation moved from wsl to air.\n",
+    )
     assert model.turns(2) == ["q1", "a1", "q2"]
     assert model.heard(3, "tool").strip() == str(on_air.cwd)
 

@@ -134,7 +134,9 @@ def test_directories_that_were_there_before_join_with_everything_they_had(sandbo
     assert "sk-0123" not in sandbox.git("master", "log", "--all", "--patch")
     assert sandbox.path("air", "auth.json").exists()
 
-    assert len(re.findall(r"(master|wsl|air) +in sync", sandbox.play("playbooks/status.yml").output)) == 3
+    status = sandbox.play("playbooks/status.yml", expect=2)
+    assert len(re.findall(r"(master|wsl|air) +in sync", status.output)) == 3
+    assert "air needs a person (withheld)" in status.text
     sandbox.path("air", ".git").rename(sandbox.root / "moved")
     sandbox.path("wsl", ".hive/nodes/wsl.json").unlink()  # as the first release leaves it
     status = sandbox.play("playbooks/status.yml", expect=2)

@@ -10,7 +10,7 @@ from tests.support.keys import made_up
 from tests.upgrade.fleet import SKILL, Fleet
 
 REMEMBER = "skills/remember/SKILL.md"
-MANAGED = {".gitignore", ".gitattributes", "extensions/pi-hive.ts", "settings.json", REMEMBER}
+MANAGED = {".gitignore", ".gitattributes", "extensions/pi-hive.ts", "settings.json", "AGENTS.md", REMEMBER}
 SETTINGS = {
     "master": {"theme": "dark", "compaction": {"enabled": False}, "deviceId": "device-of-master"},
     "wsl": {"theme": "light", "compaction": {"reserveTokens": 9000}, "deviceId": "device-of-wsl"},
@@ -33,6 +33,7 @@ def test_an_upgrade_loses_nothing_and_a_node_on_the_old_engine_keeps_up(released
         assert_nothing_is_lost(node, *before[node])
     assert master.read("projects/notes.md") == "Committed, and never pushed.\n"
     assert master.read(REMEMBER) == (ROOT / "roles/mind/templates/SKILL.md.j2").read_text()
+    assert master.read("AGENTS.md") == (ROOT / "roles/mind/templates/AGENTS.md.j2").read_text()
     assert fleet.play(ROOT, "site", "--limit", "master,wsl").count("changed") == {"master": 0, "wsl": 0}
 
     assert_the_old_engine_converges_both_ways(fleet)
