@@ -122,7 +122,8 @@ def name_withheld(hive: Hive, branches: Iterable[str]) -> None:
 
 def _withheld(hive: Hive, branch: str, reason: str) -> Notice:
     problem = f"Unpushed commits stay here, on the branch {branch} ({reason}). The files sync as usual."
-    remedy = f"When you no longer need their history, run `git branch -D {branch}` in {hive.root}, then `pi-hive sync`."
+    drop = f"`git branch -D {branch}` in {hive.root}"
+    remedy = f"When you no longer need their history, run {drop}, then `pi-hive sync`."
     return Notice(WITHHELD, problem, remedy, URGENT, branch, reason)
 
 
