@@ -75,6 +75,7 @@ def run_checkout(options: Namespace) -> Reply:
             raise UsageError(f"the input is not JSON: {error}") from error
         here, message = checkout.compare(hive, os.getcwd(), there)
     elif options.carry:
+        os.nice(10)  # the user's next message may be waiting for a core
         here = checkout.after_answer(hive, os.getcwd(), options.transcript)
         if carry.is_on(hive) and _caller_has_ended():  # so it will start no sync for this work
             _catch_up(hive)

@@ -50,7 +50,7 @@ export class Conversation {
   }
 
   get keysKnown(): Promise<unknown> {
-    return this.state.keys.known;
+    return this.state.keys.send();
   }
 
   /** The model gets this with the next message, once. */

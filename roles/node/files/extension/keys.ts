@@ -4,19 +4,31 @@ import { ask, within } from "./command.ts";
 import { WAIT } from "./link.ts";
 import type { Credentials } from "./undocumented.ts";
 
+// Starting a command at once would hold up the request that the key is for.
+const AFTER_REQUEST = 250;
+
 export class Keys {
-  /** Resolves once pi-hive knows every key that pi has used. */
-  known: Promise<unknown> = Promise.resolve();
-  private readonly sent = new Set<string>();
+  private sending: Promise<unknown> = Promise.resolve();
+  private readonly seen = new Set<string>();
+  private readonly unsent: string[] = [];
 
   handOver({ apiKey, headers = {} }: Credentials): void {
     // Other headers hold ordinary words, which must keep their bytes.
     const named = Object.keys(headers).filter((name) => /auth|key|token|secret/i.test(name));
-    const keys = [apiKey, ...named.map((name) => headers[name])];
-    const unsent = keys.filter((key): key is string => !!key && !this.sent.has(key));
-    if (!unsent.length) return;
-    for (const key of unsent) this.sent.add(key);
-    const sending = within(WAIT.local, ask(["keys"], undefined, { input: JSON.stringify(unsent) }));
-    this.known = Promise.all([this.known, sending]);
+    for (const key of [apiKey, ...named.map((name) => headers[name])]) {
+      if (!key || this.seen.has(key)) continue;
+      this.seen.add(key);
+      this.unsent.push(key);
+      setTimeout(() => this.send(), AFTER_REQUEST).unref();
+    }
+  }
+
+  /** Resolves once pi-hive knows every key that pi has used. */
+  send(): Promise<unknown> {
+    if (this.unsent.length) {
+      const input = JSON.stringify(this.unsent.splice(0));
+      this.sending = Promise.all([this.sending, within(WAIT.local, ask(["keys"], undefined, { input }))]);
+    }
+    return this.sending;
   }
 }

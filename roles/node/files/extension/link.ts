@@ -7,7 +7,7 @@ export const WAIT = { start: 1000, remote: 10_000, offline: 1500, transfer: 30_0
 // How long a sync is put off, so that what is written meanwhile shares it.
 export const DELAY = { afterAnswer: 700, duringTurn: 5000 };
 // A pi that boots quickly gives the first sync the time that it saved, up to this long after launch.
-const READY_BY = 1900;
+const READY_BY = 1800;
 // A message that comes this soon after the start was given on the command line.
 const AT_START = 300;
 // git stores and hashes a transcript whole. Past this size, syncs take no more than this share of the time.
