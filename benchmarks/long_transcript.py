@@ -87,7 +87,7 @@ class Chat:
         last["message"].update(provider="mock", model="m1", stopReason="stop")
         compaction = {"type": "compaction", "id": "00000000", "parentId": last["id"], "summary": "Earlier."}
         compaction |= {"timestamp": last["timestamp"], "firstKeptEntryId": last["id"], "tokensBefore": 0}
-        path = self.master.root / "sessions" / pi_name(str(self.folder)) / plain.name
+        path = Path(self.master.root, "sessions", pi_name(str(self.folder)), plain.name)
         path.parent.mkdir(parents=True)
         with path.open("w") as file:
             for entry in ({**header, "cwd": str(self.folder)}, *entries, compaction):
