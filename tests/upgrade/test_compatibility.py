@@ -36,7 +36,7 @@ COMMANDS = [
     "status",
     "status --local",
     "doctor",
-    "log --node wsl -n 3",
+    "log --node wsl -n 2",  # paths are keys here, and which node adds .hive/format before that is a race
     "resolve",
     f"resolve {SKILL} --keep other",
     f"restore {SKILL}",

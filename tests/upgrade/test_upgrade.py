@@ -84,9 +84,17 @@ def assert_nothing_is_lost(node, files, commits, cron_jobs):
     assert "*.mine\n" in node.read(".gitignore")
     assert node.read(".gitignore").count("# BEGIN pi-hive") == 1
     assert node.cron_jobs() == cron_jobs
-    assert values(SETTINGS[node.name]).items() <= values(json.loads(node.read("settings.json"))).items()
+    assert_no_setting_is_lost(node, files)
     assert node.do("recall", "greenhouse", "--json").json["total"] == 3
     assert [clash["path"] for clash in node.do("resolve", "--json").json["conflicts"]] == [SKILL]
+
+
+def assert_no_setting_is_lost(node, files):
+    """The release may have settled the clash of themes. Then the node's own is still on offer."""
+    now = values(json.loads(node.read("settings.json"))).items()
+    assert values(json.loads(files["settings.json"])).items() <= now
+    for _, value in values(SETTINGS[node.name]).items() - now:
+        assert json.dumps(value) in node.do("settings").out
 
 
 def values(settings, above=()):
@@ -98,7 +106,7 @@ def values(settings, above=()):
 
 def assert_the_old_engine_converges_both_ways(fleet):
     master, wsl, air = fleet.nodes
-    shared_state = master.git("rev-parse", "main:.hive")
+    shared_state, files = master.git("rev-parse", "main:.hive"), air.files()
     wsl.close("new", "From the new engine")
     air.close("old", "From the old engine")
 
@@ -110,7 +118,7 @@ def assert_the_old_engine_converges_both_ways(fleet):
         for text in ("From the new engine", "From the old engine", "Written on air while it was off"):
             assert text in loaded
     assert air.git("rev-parse", "main:.hive") == shared_state
-    assert values(SETTINGS["air"]).items() <= values(json.loads(air.read("settings.json"))).items()
+    assert_no_setting_is_lost(air, files)
 
 
 def assert_the_old_engine_is_named(fleet, version):
