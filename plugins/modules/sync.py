@@ -112,12 +112,10 @@ from ..module_utils.engine.provision.changes import Changes
 from ..module_utils.engine.provision.tree import has_left
 from ..module_utils.engine.results import plain
 from ..module_utils.engine.settings.left_behind import left_behind
-from ..module_utils.engine.store import fleet
 from ..module_utils.engine.store.conflicts import open_conflicts
 from ..module_utils.engine.store.hive import Hive
 from ..module_utils.engine.store.notes import REWRITE, Note
 from ..module_utils.engine.store.notices import folded
-from ..module_utils.engine.sync import health
 from ..module_utils.engine.sync.remote import prove
 from ..module_utils.engine.sync.run import Request, sync
 
@@ -145,8 +143,7 @@ def work(params: Params, changes: Changes) -> Result:
             message=params["subject"],
             allow_deletes=params["allow_deletes"],
             from_mirror=params["from_mirror"],
-            record_engine=bool(fleet.outdated_records(hive, health.published(hive)))
-            and command.is_current(hive.root),
+            record_engine=command.is_current(hive.root),
         ),
     )
     if params["prove"]:

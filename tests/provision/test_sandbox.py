@@ -137,6 +137,8 @@ def test_directories_that_were_there_before_join_with_everything_they_had(sandbo
     status = sandbox.play("playbooks/status.yml", expect=2)
     assert len(re.findall(r"(master|wsl|air) +in sync", status.output)) == 3
     assert "air needs a person (withheld)" in status.text
+    sandbox.git("air", "branch", "-D", re.search(r"git branch -D ([^`]+)", status.text)[1])
+    sandbox.play("playbooks/sync.yml")
     sandbox.path("air", ".git").rename(sandbox.root / "moved")
     sandbox.path("wsl", ".hive/nodes/wsl.json").unlink()  # as the first release leaves it
     status = sandbox.play("playbooks/status.yml", expect=2)
