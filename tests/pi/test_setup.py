@@ -15,7 +15,7 @@ from pi_hive.extensions import trial
 from pi_hive.settings import hooks
 from pi_hive.store.hive import Hive
 
-from tests.pi.harness import TIMEOUT
+from tests.pi.harness import PACKAGE, TIMEOUT
 from tests.pi.model import call
 from tests.support.hive import git
 from tests.support.keys import made_up
@@ -252,6 +252,7 @@ for request in map(json.loads, sys.stdin):
 """
 
 
+@pytest.mark.skipif(PACKAGE.exists() and not (PACKAGE / "docs/mcp.md").exists(), reason="MCP came in pi 0.99")
 def test_a_server_and_a_provider_from_wsl_work_on_air_and_no_key_travels(
     pi_on, hive, model, wsl, air, tmp_path
 ):

@@ -122,13 +122,14 @@ class _Check:
             if not present and not self.wanted_models and not self._may_hide_hive():
                 self.errors, self.has_hive = {}, True
                 return None
-            self.errors, models, self.has_hive = self.trial.judge(present)
+            self.errors, self.has_hive = self.trial.judge(present)
+            working = [name for name in present if name not in self.errors]
+            return self.trial.models(working) if self.wanted_models else None
         except BusyError:
             raise
         except HiveError as error:
             self.errors = dict.fromkeys(self.errors, f"pi does not start without it either: {error}")
             return None
-        return models
 
     def _may_hide_hive(self) -> bool:
         ignore_files = (f"{self.hive.root}/{switches.FOLDER}/{name}" for name in (".gitignore", ".ignore"))

@@ -20,13 +20,17 @@ HANG_SECONDS = 35  # no extension is taken to hang before it has had this long t
 INSTALL_SECONDS = 300
 MAX_ERROR = 400
 _LOADED = "pi-hive is loaded"
-_ERROR = r'(?ms)^Error: (?:Failed to load e|E)xtension "(.+?)"(?: error)?: (.*?)(?=^Error: |^Warning: |\Z)'
+# pi refuses an option that it does not know after it has loaded the extensions, and before a session starts.
+_UNKNOWN_OPTION = "--pi-hive-trial"
+_REFUSED = f"Error: Unknown option: {_UNKNOWN_OPTION}\n"
+_ERROR = (
+    r'(?ms)^Error: (?:Failed to load e|E)xtension "(.+?)"(?: error)?: (.*?)(?=^(?:Error|Warning|Hint): |\Z)'
+)
 
 
 class Start(NamedTuple):
-    """`errors` has pi's complaints by file. `failure` says why pi never listed its models."""
+    """`errors` has pi's complaints by file. `failure` says why pi never got through loading."""
 
-    models: list[str]
     errors: dict[str, str]
     failure: str
     done: headless.Done
@@ -35,7 +39,6 @@ class Start(NamedTuple):
 
 class Verdict(NamedTuple):
     errors: dict[str, str]  # by extension
-    models: list[str]  # PROVIDER/ID
     has_hive: bool  # whether pi loads the hive's own extension
 
 
@@ -60,10 +63,16 @@ class Trial:
             start = self._start(left)
             found = self._blame(start, left)
             if not found and not self._trouble(start):
-                return Verdict(errors, start.models, _LOADED in start.done.stderr)
+                return Verdict(errors, _LOADED in start.done.stderr)
             found = found or self._bisect(start, left)
             errors.update(found)
             left = [name for name in left if name not in found]
+
+    def models(self, names: Collection[str]) -> list[str]:
+        """PROVIDER/ID of each model that pi can use with these extensions."""
+        table = self._run(names, ["--list-models"], Patience(self.limit)).stdout
+        rows = re.findall(r"(?m)^(\S+) +(\S.*?) +\S+ +\S+ +(?:yes|no) +(?:yes|no) *$", table)
+        return ["/".join(row) for row in rows]
 
     def install_packages(self) -> dict[str, str]:
         """pi installs what is missing as it starts. Returns its complaints by package."""
@@ -130,16 +139,15 @@ class Trial:
 
     def _start(self, names: Collection[str], *words: str, online: bool = False) -> Start:
         patience = Patience(self.limit)
-        done = self._run(names, ["--list-models", *words], None if online else patience)
-        table = re.search(r"(?ms)^provider +model +context.*|^No models available", done.stdout)
-        rows = re.findall(r"(?m)^(\S+) +(\S.*?) +\S+ +\S+ +(?:yes|no) +(?:yes|no) *$", done.stdout)
+        words = ("--print", "--no-session", *words, _UNKNOWN_OPTION)
+        done = self._run(names, words, None if online else patience)
         said, failure = done.stderr.replace(f"{_LOADED}\n", ""), ""
         if done.code is None:
             failure = f"pi did not start within {self.limit:.0f} s"
-        elif done.code or not table:
+        elif _REFUSED not in said:
             failure = _one_line(f"pi exited with {done.code} as it started. {said}")
         errors = dict(re.findall(_ERROR, said))
-        return Start(["/".join(row) for row in rows], errors, failure, done, patience.used)
+        return Start(errors, failure, done, patience.used)
 
     def _run(self, names: Collection[str], words: Sequence[str], patience: Patience | None) -> headless.Done:
         """With no `patience` it is a download, which goes by the clock."""
