@@ -13,6 +13,7 @@ from tests.support.model import World, words
 # The moves that meet a forgetting. Each takes a node's name.
 BESIDE = ("pull", "fetch", "configure", "ignore", "rotate_key", "add_prompt", "drop_prompt")
 IGNORED = "This file is ignored."
+EXCLUDE = ".git/info/exclude"
 # Following waits for programs that may still write to a replaced file. Here there are none.
 no_grace = mock.patch.object(safe_replace, "GRACE_SECONDS", 0)
 
@@ -97,7 +98,8 @@ class ForgettingWorld(World):
         found["leaked"] += [text for text in (IGNORED, *self.retired) if text.encode() in pushed]
         for word in self.forgotten:
             for name, places in traces_anywhere(self.hive, word).items():
-                found["leaked"] += [f"{word} in {name}'s {at}" for at in places if not self._is_own(at)]
+                leaks = (at for at in places if not self._is_own(at) and not self._is_named_rule(name, at))
+                found["leaked"] += [f"{word} in {name}'s {at}" for at in leaks]
         prompts = [data for path, data in master.files().items() if path.startswith("prompts/")]
         found["doubled"] += [word for word in words(b" ".join(prompts)) if word in self.removed]
         wanted = {key: word for key, word in self.settings.items() if word not in self.forgotten}
@@ -113,6 +115,11 @@ class ForgettingWorld(World):
         """pi's settings stay on their node, and so may a rule and what it ignores."""
         folders = tuple(f"projects/{name}-" for name in self.nodes)
         return super()._is_own(path) or path == "settings.json" or path.startswith(folders)
+
+    def _is_named_rule(self, name, path):
+        """Sync lists an ignored file there to keep it home, and must then say that the text remains."""
+        said = self.nodes[name].run("status", "--local").out if path == EXCLUDE else ""
+        return any("Forgotten text remains" in line and EXCLUDE in line for line in said.splitlines())
 
     def _shared_files(self, node):
         """The hive's copy of the settings has its own ledger."""
