@@ -12,7 +12,7 @@ command -v micromamba >/dev/null || { echo "This needs micromamba on PATH." >&2;
 # Made anew each time, so that a package with no version is the newest one.
 rm -rf "$prefix"
 micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$python" "$git" pip
-"$prefix/bin/pip" install --quiet "$gitpython" hypothesis jinja2 pytest pytest-xdist -e .
+"$prefix/bin/pip" install --quiet "$gitpython" hypothesis jinja2 pytest pytest-xdist PyYAML -e .
 
 PATH=$prefix/bin:$PATH
 python --version
