@@ -37,7 +37,9 @@ STARTERS = {
 
 def git(folder, *args, check=True, stdin=None):
     env = {**os.environ, "GIT_CONFIG_GLOBAL": os.devnull}
-    done = subprocess.run(["git", *args], cwd=folder, env=env, input=stdin, capture_output=True)
+    # Maintenance in the background would still be changing .git when the test looks at it.
+    command = ["git", "-c", "maintenance.autoDetach=false", *args]
+    done = subprocess.run(command, cwd=folder, env=env, input=stdin, capture_output=True)
     assert not check or done.returncode == 0, done.stderr.decode(errors="replace")
     return os.fsdecode(done.stdout).strip()
 
