@@ -176,11 +176,11 @@ def test_each_kind_of_failure_is_off_alone_and_comes_back(pi_on, hive, model, ws
 
 def test_slow_extensions_stay_on_and_one_that_hangs_is_off(pi_on, air, monkeypatch):
     pi_on(air)
-    monkeypatch.setattr(trial, "LOAD_SECONDS", 4)
-    monkeypatch.setattr(trial, "HANG_SECONDS", 2.5)
-    for name in "ab":  # together they pass the limit
+    monkeypatch.setattr(trial, "LOAD_SECONDS", 10)
+    monkeypatch.setattr(trial, "HANG_SECONDS", 6)
+    for name in "ab":  # together they pass the limit; one alone leaves pi 5 s to start and compile it
         air.write(
-            f"extensions/{name}.ts", "export default () => new Promise((done) => setTimeout(done, 2000));"
+            f"extensions/{name}.ts", "export default () => new Promise((done) => setTimeout(done, 5000));"
         )
     assert not air.sync().warnings
     air.delete("extensions/a.ts")
