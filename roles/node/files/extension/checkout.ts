@@ -31,6 +31,7 @@ export function registerCheckout(pi: sdk.ExtensionAPI, conversation: Conversatio
     const last = lastData<Checkout>(ctx.sessionManager.getBranch(), CHECKOUT);
     if (JSON.stringify(now) === JSON.stringify(last)) return;
     conversation.mend();
+    conversation.link.send(DELAY.afterAnswer); // first, so that the entry travels even if pi is killed at once
     pi.appendEntry(CHECKOUT, now);
   }
 
