@@ -10,8 +10,6 @@ from pi_hive.store.layout import SEMANTIC
 
 from tests.support.transcripts import PATH, entry, header
 
-TODAY = date.today()
-
 
 def listed(node, *words):
     return node.run("sessions", "--json", *words).json["sessions"]
@@ -54,11 +52,9 @@ def test_a_session_that_went_on_after_its_close_is_open_for_every_command(wsl):
     assert not listed(wsl)[0]["closed"]
 
 
-@pytest.mark.parametrize(
-    "typed",
-    ["today", "now", str(TODAY), f"{TODAY} 23:59", f"{TODAY:%d %B %Y}", f"{TODAY:%Y-%m}", "0 days ago"],
-)
-def test_every_date_option_takes_every_form(wsl, typed):
+@pytest.mark.parametrize("form", ["today", "now", "%F", "%F 23:59", "%d %B %Y", "%Y-%m", "0 days ago"])
+def test_every_date_option_takes_every_form(wsl, form):
+    typed = date.today().strftime(form)
     wsl.write(PATH, header() + entry("a", None))
     wsl.sync()
     assert len(listed(wsl, "--until", typed)) == 1 and listed(wsl, "--since", typed) == []
@@ -67,7 +63,7 @@ def test_every_date_option_takes_every_form(wsl, typed):
 
 
 def test_a_day_has_a_start_and_an_end_and_nonsense_is_no_date():
-    assert dates.parse("yesterday") == dates.parse(str(TODAY - timedelta(1)))
+    assert dates.parse("yesterday") == dates.parse(str(date.today() - timedelta(1)))
     assert dates.parse("March 2, 2026") == dates.parse("2026-03-02") == dates.parse("20260302")
     assert dates.parse("2026-03-02").last + 1 == dates.parse("2026-03-03").first
     assert dates.parse("2026-02").last + 1 == dates.parse("March 2026").first
