@@ -30,8 +30,7 @@ export function registerCheckout(pi: sdk.ExtensionAPI, conversation: Conversatio
     if (!now || !conversation.ctx) return;
     const last = lastData<Checkout>(ctx.sessionManager.getBranch(), CHECKOUT);
     if (JSON.stringify(now) === JSON.stringify(last)) return;
-    conversation.mend();
-    conversation.link.send(DELAY.afterAnswer); // first, so that the entry travels even if pi is killed at once
+    conversation.send(ctx, DELAY.afterAnswer); // first, so that the entry travels even if pi is killed at once
     pi.appendEntry(CHECKOUT, now);
   }
 

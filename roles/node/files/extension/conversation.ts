@@ -137,6 +137,14 @@ export class Conversation {
     this.state.lookedAt = Date.now();
   }
 
+  /** Has the transcript synced after `delay`. */
+  send(ctx: sdk.ExtensionContext, delay: number): void {
+    this.mend();
+    this.sentLeaf = ctx.sessionManager.getLeafId();
+    this.link.send(delay, this.transcript?.bytes);
+    this.display.footer(ctx, true);
+  }
+
   /** pi is about to write an entry, which must not follow a gap. */
   mend(): void {
     this.transcript?.check();
@@ -290,13 +298,6 @@ export class Conversation {
     if (ctx.sessionManager.getLeafId() === this.sentLeaf || !this.transcript?.bytes) return;
     await this.keysKnown;
     if (this.ctx) this.send(ctx, ctx.isIdle() ? DELAY.afterAnswer : DELAY.duringTurn);
-  }
-
-  private send(ctx: sdk.ExtensionContext, delay: number): void {
-    this.mend();
-    this.sentLeaf = ctx.sessionManager.getLeafId();
-    this.link.send(delay, this.transcript?.bytes);
-    this.display.footer(ctx, true);
   }
 
   private async afterSync(result: Synced | undefined): Promise<void> {
