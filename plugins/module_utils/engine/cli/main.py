@@ -31,7 +31,7 @@ COMMANDS = {
     "restore": (UPKEEP, "history", "bring back an earlier version of a file or folder"),
     "resolve": (UPKEEP, "history", "list open conflicts, or settle one"),
     "settings": (UPKEEP, "settings", "show where pi's settings differ here; take or share a value"),
-    "share": (UPKEEP, "settings", "make a file or folder at the top of the agent directory sync"),
+    "share": (UPKEEP, "share", "make a file or folder at the top of the agent directory sync"),
     "forget": (UPKEEP, "forget", "remove a session or a text from the hive and its history"),
     "checkpoint": (UPKEEP, "memory", "distil this node's new activity into memory"),
     "upkeep": (UPKEEP, "sync", "repack the repo, and the remote where it is on this machine"),

@@ -1,21 +1,17 @@
-"""`pi-hive settings` and `pi-hive share`."""
+"""`pi-hive settings`."""
 
-import os
-import shlex
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from contextlib import suppress
 
-from ..errors import BusyError, UsageError
+from ..errors import BusyError
 from ..extensions.check import check
 from ..ops.status import SETUP_KINDS
 from ..results import findings_view
-from ..settings import extras
 from ..settings.run import differences, settle, skip, staying
 from ..store.hive import Hive
 from ..store.locks import sync_lock
 from ..sync import health
-from ..sync.run import Request, sync
-from ..sync.tree import Rewrite
+from ..sync.run import sync
 from .reply import Reply
 from .sync import after_sync
 
@@ -49,25 +45,3 @@ def run_settings(options: Namespace) -> Reply:
     text = "\n".join(each.text for each in found) or "No setting differs, and no extension is off."
     faults = findings_view(each for each in found if not each.harmless)
     return Reply({"differences": differences(hive), "problems": faults}, text)
-
-
-def share_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("path", metavar="PATH", help="a file or folder at the top of the agent directory")
-
-
-def run_share(options: Namespace) -> Reply:
-    hive = Hive(options.dir)
-    name = hive.path_of(options.path)
-    top = name.partition("/")[0]
-    if reason := extras.refusal(name):
-        whole = "" if extras.refusal(top) else f" `pi-hive share {shlex.quote(top)}` shares all of {top}."
-        raise UsageError(f"{name!r} {reason}.{whole}")
-    if not os.path.lexists(os.path.join(hive.root, name)):
-        raise UsageError(f"{hive.root} has no {name}. Run this on the node that has it.")
-
-    def add_rule(rewrite: Rewrite) -> None:
-        if hive.git.ignored([name]):
-            rewrite(".gitignore", lambda text: extras.with_extra(text, name))
-
-    result = sync(hive, Request(message=f"share: {name}", edit=add_rule))
-    return after_sync(result, result, f"{name} is shared, from every node that has one.")
