@@ -13,7 +13,10 @@ with = status=0; scripts/$(1).sh || status=$$?; \
 
 .PHONY: setup demo test check lint lint-python typescript sshd hosts tailscale unit molecule test-tailnet test-floor test-newest test-pi-oldest test-pi-newest test-ansible-range soak bench
 
-setup: .venv/.ansible
+setup: .venv/.ansible inventory/hosts.yml
+
+inventory/hosts.yml:
+	@scripts/inventory.sh
 
 demo: setup
 	scripts/demo.sh
