@@ -1,7 +1,7 @@
 ---
 namespace: pi_hive
 name: mind
-version: 1.2.0
+version: 2.0.0
 description: One pi identity across many machines, through one git repo
 readme: README.md
 authors: [The pi-hive contributors]

@@ -56,7 +56,7 @@ def test_commits_that_cron_set_aside_are_named_until_their_branch_goes(wsl, air)
     wsl.git("branch", "-D", branch)
     wsl.sync()
     air.sync()
-    assert "withheld" not in kinds(wsl) and air.run("status", "--json").json["attention"] == []
+    assert "withheld" not in kinds(wsl) and not air.notices(level="urgent")
 
 
 def test_other_nodes_learn_the_kind_of_trouble_and_an_idle_hive_still_makes_no_commit(hive, wsl, air):

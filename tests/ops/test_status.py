@@ -15,7 +15,7 @@ def test_status_follows_the_node_from_ahead_to_in_sync_to_behind(hive, wsl, air)
     assert status(wsl)["state"] == "ahead"
     wsl.sync()
     found = status(wsl)
-    assert (found["state"], found["attention"]) == ("in sync", []) and "wsl" in found["nodes"]
+    assert (found["state"], found["notices"]) == ("in sync", []) and "wsl" in found["nodes"]
     assert found["last_sync"] and found["size_bytes"] > 0
     assert (status(air)["state"], status(air, "--local")["state"]) == ("behind", "in sync")
 
@@ -38,7 +38,10 @@ def test_held_files_and_conflicts_need_attention(hive, wsl, air):
     hive.converge()
     found = status(wsl)
     assert found["state"] == "in sync"
-    assert [sentence.split()[0] for sentence in found["attention"]] == ["projects/big", "skills/x"]
+    assert [each["path"] for each in found["notices"] if each["level"] == "urgent"] == [
+        "projects/big",
+        "skills/x",
+    ]
 
 
 def test_a_preview_counts_both_ways_and_writes_nothing(wsl, air):

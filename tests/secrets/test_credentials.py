@@ -136,6 +136,7 @@ def test_of_what_format_1_fingerprinted_only_keys_are_still_masked(hive):
     node, retired = hive.configure(hive.bare_node("old")), made_up(32)
     known = [mark[:3] for value in ("db.staging.example.com", retired) for mark in fingerprints(value, "")]
     node.write(".git/pi-hive/secrets.json", json.dumps({"format": 1, "known": known}))
+    node.write("mcp.json", json.dumps({"db": {"env": {"PGHOST": "db.staging.example.com"}}}))
     node.write("memory/hosts.md", f"db.staging.example.com {retired}\n")
     node.sync()
     assert node.read("memory/hosts.md") == "db.staging.example.com [masked by pi-hive]\n"

@@ -95,6 +95,11 @@ class Node:
         assert result.outcome == expect, result
         return result
 
+    def notices(self, kind=None, level=None):
+        """As `status` gives them."""
+        found = self.run("status", "--local", "--json").json["notices"]
+        return [each for each in found if kind in (None, each["kind"]) and level in (None, each["level"])]
+
     @property
     def head(self):
         return self.git("rev-parse", "HEAD")

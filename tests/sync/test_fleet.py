@@ -8,7 +8,7 @@ from pi_hive.store.layout import EPISODIC, FORMAT
 def test_each_node_sees_the_engine_of_the_others(hive, master, wsl):
     hive.converge()
     status = master.run("status", "--json").json
-    assert status["engines"] == {"master": __version__, "wsl": __version__} and not status["attention"]
+    assert status["engines"] == {"master": __version__, "wsl": __version__} and not status["notices"]
     assert not wsl.sync().changed
 
 

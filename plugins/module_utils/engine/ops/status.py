@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 from ..errors import FAILED, OFFLINE
 from ..extensions import hooks as extensions
 from ..forget.forgettings import in_force
-from ..results import findings_view, held_view
-from ..secrets import masking
 from ..settings import hooks as settings
 from ..settings.left_behind import left_behind
 from ..settings.run import differences, staying
@@ -16,7 +14,7 @@ from ..store import fleet, history, notes
 from ..store.conflicts import Conflict, open_conflicts
 from ..store.dates import stamp
 from ..store.hive import Hive
-from ..store.notices import URGENT, Notice, folded
+from ..store.notices import URGENT, Notice, needing_a_person
 from ..sync import health
 from ..sync.remote import Remote, RemoteError
 from ..sync.scan import scan
@@ -25,7 +23,6 @@ IN_SYNC, AHEAD, BEHIND = "in sync", "ahead", "behind"
 PEEK_SECONDS = 2
 STALE_SECONDS = 24 * 3600
 SETUP_KINDS = (*settings.KINDS, *settings.LIVE_KINDS, *extensions.KINDS)
-View = list[dict[str, Any]]
 
 
 class Standing(NamedTuple):
@@ -44,10 +41,7 @@ class Job(NamedTuple):
 
 
 class Status(NamedTuple):
-    """Times are ISO 8601. `nodes` gives each node's last contribution.
-
-    `attention`, which is what needs a person, and the other lists of trouble are views of `notices`.
-    """
+    """Times are ISO 8601. `nodes` gives each node's last contribution."""
 
     node: str
     state: str
@@ -59,17 +53,16 @@ class Status(NamedTuple):
     last_sync: str | None
     checkpoint: Job | None
     mirror: Job | None
-    held: View
     conflicts: tuple[Conflict, ...]
     size_bytes: int
     nodes: dict[str, str | None]
     engines: dict[str, str]
-    masked: View
-    settings: View
-    setup: View
-    left_behind: tuple[str, ...]
-    attention: tuple[str, ...]
+    settings: list[dict[str, Any]]
     notices: list[Notice]
+
+    @property
+    def attention(self) -> list[str]:
+        return needing_a_person(self.notices)
 
 
 def preview(hive: Hive, timeout: float | None = None) -> Standing:
@@ -106,7 +99,6 @@ def status(hive: Hive, *, ask: bool = False) -> Status:
             Notice(health.SYNC, problem, "", URGENT),
             *(each for each in found if each.kind != health.SYNC),
         ]
-    masked = (each for each in found if each.kind == masking.MASKED)
     return Status(
         node=hive.config.node,
         state=state,
@@ -118,16 +110,11 @@ def status(hive: Hive, *, ask: bool = False) -> Status:
         last_sync=stamp(note.last_good),
         checkpoint=_job(hive, notes.CHECKPOINT),
         mirror=_job(hive, notes.MIRROR) if hive.config.mirror else None,
-        held=held_view(health.held(hive)),
         conflicts=tuple(open_conflicts(hive)),
         size_bytes=hive.git.size(),
         nodes={node: stamp(when) for node, when in sorted(fleet.contributions(hive).items())},
         engines=engines,
-        masked=[{"time": stamp(each.time), "path": each.path, "rule": each.reason} for each in masked],
         settings=differences(hive),
-        setup=findings_view(each for each in found if each.kind in SETUP_KINDS and not each.harmless),
-        left_behind=tuple(each.path for each in found if each.kind == "left-behind"),
-        attention=tuple(each.text for each in folded(found) if each.needs_person),
         notices=found,
     )
 
@@ -135,15 +122,16 @@ def status(hive: Hive, *, ask: bool = False) -> Status:
 def every_notice(hive: Hive) -> list[Notice]:
     """With those that take too long to find at each sync."""
     found = [*health.current(hive), *left_behind(hive), *staying(hive)]
-    for node, version in fleet.behind(fleet.engines(hive)).items():
-        remedy = (
-            f"Rerun site.yml while it is on. If it is gone for good, run leave.yml with hive_leave={node}."
-        )
-        found.append(Notice("engine", f"{node} is behind: it runs pi-hive {version}.", remedy, URGENT, node))
+    found += [engine_behind(node, version) for node, version in fleet.behind(fleet.engines(hive)).items()]
     note = notes.SYNC.read(hive)
     if not note.failures and note.last_good and time.time() - note.last_good > STALE_SECONDS:
         found.append(Notice("stale", "No sync has run for over a day.", "Run `pi-hive doctor`.", URGENT))
     return found
+
+
+def engine_behind(node: str, version: str) -> Notice:
+    remedy = f"Rerun site.yml while it is on. If it is gone for good, run leave.yml with hive_leave={node}."
+    return Notice("engine", f"{node} is behind: it runs pi-hive {version}.", remedy, URGENT, node)
 
 
 def _standing(hive: Hive, theirs: str | None, env: dict[str, str]) -> Standing:

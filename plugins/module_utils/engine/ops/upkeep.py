@@ -13,7 +13,7 @@ from ..store import fleet, locks, notes
 from ..store.git import Git
 from ..store.hive import Hive
 from ..sync import repair, textmerge
-from ..sync.remote import CUT_FETCH, Remote
+from ..sync.remote import Remote
 from . import growth
 
 MOST_PACKS = 40
@@ -65,8 +65,6 @@ def upkeep_bare(path: str, *, only_growth: bool = False) -> Upkeep:
 
 def _upkeep_node(hive: Hive) -> Upkeep:
     before = hive.git.size()
-    if CUT_FETCH.read(hive).tip:  # no ref leads to what has arrived, so a repack would unpack it
-        return Upkeep(hive.git_dir, before, before)
     try:
         _repack(hive.git)
     except GitError:

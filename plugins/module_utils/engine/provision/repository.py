@@ -26,7 +26,6 @@ BARE_SETTINGS = {
     "receive.autogc": "false",
     "gc.auto": "0",
     "pack.windowMemory": "256m",  # or a fetch holds ten versions of a large transcript for each core
-    "uploadpack.allowAnySHA1InWant": "true",  # a fetch that was cut off asks for the rest by id
     "hive.remote": "true",
 }
 # Whatever the user's git defaults to, a new repo is one that every node's git can read.

@@ -34,7 +34,6 @@ class _Known(NamedTuple):
 
 KNOWN = Note("keys", _Known(), KEEP, known=KnownSecret)
 HANDED_OVER = Note("keys-in-use", _Known(), KEEP, known=KnownSecret)
-_FORMAT_1 = Note("secrets", _Known(), KEEP, known=KnownSecret)
 
 
 def secrets(hive: Hive) -> Secrets:
@@ -60,6 +59,14 @@ def learn(hive: Hive, keys: Iterable[str]) -> int:
     return len(in_use | variables)
 
 
+def digests_in_files(hive: Hive) -> set[str]:
+    """Of every string in pi's files of keys, be it a secret or not."""
+    from . import values
+
+    strings = (value for data in _key_files(hive).values() for _, value in values.strings(data))
+    return {mark.digest for mark in _marks(strings, "")}
+
+
 def _secrets(hive: Hive, note: _Known) -> Secrets:
     return Secrets([*note.known, *HANDED_OVER.read(hive).known], hive.config.get_list("hive.secretAllow"))
 
@@ -76,12 +83,7 @@ def _refreshed(hive: Hive, old_files: Sequence[bytes]) -> _Known:
     for name, data in [*files.items(), *(("auth.json", data) for data in old_files)]:
         is_login = layout.is_credentials(name)
         current |= _marks(values.in_file(data, credentials=is_login), LOGIN if is_login else CONFIG)
-    before = note.known
-    if not note.sources:  # what format 1 took from these files has just been judged afresh
-        present = (value for data in files.values() for _, value in values.strings(data))
-        judged = {mark.digest for mark in _marks(present, "")}
-        before = [mark for mark in _FORMAT_1.read(hive).known if mark.digest not in judged]
-    return _Known(_with_retired(current, before), sources)
+    return _Known(_with_retired(current, note.known), sources)
 
 
 def _with_retired(current: set[KnownSecret], before: Sequence[KnownSecret]) -> list[KnownSecret]:

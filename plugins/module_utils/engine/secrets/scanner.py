@@ -9,8 +9,6 @@ from ..store import lines
 
 MASK = b"[masked by pi-hive]"
 MARKER = b"[forgotten]"  # what a forgetting leaves in a text's place
-# Marks what format 1 fingerprinted. It took host names for keys, so a match must also look like a key.
-UNCHECKED = "earlier-key"
 _SMALL = 32 * 1024  # scanning this much is faster than asking git which part of it is new
 _LONGEST = 16 * 1024  # a secret may begin this far before the first new byte
 _LONGEST_PAIR = 1024  # and its name this far
@@ -24,7 +22,7 @@ class KnownSecret(NamedTuple):
     start: str
     length: int
     digest: str
-    rule: str = UNCHECKED
+    rule: str
 
 
 class Match(NamedTuple):
@@ -112,14 +110,12 @@ class Secrets:
     def _by_value(self, data: bytes, start: int, end: int) -> Iterator[Match]:
         for opening in {mark.start for mark in self.known}:
             marks = [mark for mark in self.known if mark.start == opening]
-            rules = {
-                mark.digest: mark.rule for mark in sorted(marks, key=lambda mark: mark.rule != UNCHECKED)
-            }
+            rules = {mark.digest: mark.rule for mark in marks}
             lengths = {mark.length for mark in marks}
             for at in lines.positions(data, bytes.fromhex(opening), start, end):
                 for length in lengths:
                     rule = rules.get(_digest(data[at : at + length]))
-                    if rule and _is_safe_to_mask(data, at, at + length, rule):
+                    if rule and _is_safe_to_mask(data, at, at + length):
                         yield Match(at, at + length, rule)
 
 
@@ -138,7 +134,7 @@ def _repeats(data: bytes, named: list[Match]) -> Iterator[Match]:
         if value.count(b"-") != 4 and not value.isdigit():  # pi's own ids and numbers look like these
             for at in lines.positions(data, value, max(0, match.start - _REPEATS), match.end + _REPEATS):
                 end = at + len(value)
-                if not data[end : end + 1].isalnum() and _is_safe_to_mask(data, at, end, match.rule):
+                if not data[end : end + 1].isalnum() and _is_safe_to_mask(data, at, end):
                     yield Match(at, end, match.rule, sure=False)
 
 
@@ -152,12 +148,10 @@ def _joined(data: bytes, matches: list[Match]) -> list[Found]:
     return [Found(first, last, rule, data[first:last]) for first, last, rule in spans]
 
 
-def _is_safe_to_mask(data: bytes, start: int, end: int, rule: str) -> bool:
-    from . import forms, looks
+def _is_safe_to_mask(data: bytes, start: int, end: int) -> bool:
+    from . import forms
 
     value, before = data[start:end], data[max(0, start - 3) : start]
-    if rule == UNCHECKED and not looks.is_generated(value.decode(errors="replace")):
-        return False
     if value.isdigit():  # a number in a transcript must stay a number
         inside = before[-1:].isdigit() or data[end : end + 1].isdigit()
         return not inside and not before.rstrip().endswith((b'":', b"[", b",", b"."))

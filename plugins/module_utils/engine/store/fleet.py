@@ -11,7 +11,8 @@ from . import files, layout
 from .hive import Hive, node_name
 from .notes import DROP, Note
 
-FORMAT = 2
+FORMAT = 3
+FORMAT_MARK = b"%d\n" % FORMAT
 UNRECORDED = "1.0.0"  # the only engine that does not record itself
 
 
@@ -66,7 +67,7 @@ def records(hive: Hive) -> dict[str, Record]:
 
 def outdated_records(hive: Hive, trouble: Sequence[str]) -> dict[str, bytes]:
     """The format file and this node's own record, where the hive does not have them as they should be."""
-    wanted = {layout.FORMAT: b"%d\n" % FORMAT, record_path(hive.config.node): record(__version__, trouble)}
+    wanted = {layout.FORMAT: FORMAT_MARK, record_path(hive.config.node): record(__version__, trouble)}
     return {path: data for path, data in wanted.items() if files.read(hive.root, path) != data}
 
 

@@ -9,8 +9,7 @@ EPISODIC = "memory/episodic-memory.md"
 DIARY = "memory/diary"
 SESSIONS = "sessions"
 CONFLICTS = "conflicts"
-# What the engine itself shares. An engine of format 1 carries this folder untouched.
-HIVE = ".hive"
+HIVE = ".hive"  # what the engine itself shares
 FORMAT = f"{HIVE}/format"
 SETTINGS = f"{HIVE}/settings.json"
 SERVERS, PROVIDERS = f"{HIVE}/servers.json", f"{HIVE}/providers.json"

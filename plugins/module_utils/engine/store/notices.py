@@ -102,6 +102,10 @@ def folded(notices: Iterable[Notice]) -> list[Notice]:
     return found
 
 
+def needing_a_person(notices: Iterable[Notice]) -> list[str]:
+    return [each.text for each in folded(notices) if each.needs_person]
+
+
 def some(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 

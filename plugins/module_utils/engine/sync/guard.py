@@ -35,7 +35,6 @@ def in_tree(tree: Tree, found: Scan) -> dict[str, Entry]:
     if lost:
         arrived = {path: partial(_travelling, hive, path) for path in found.changed}
         moved = accidents.moved(_loaders(hive, lost), arrived)
-        tree.deliberate |= moved  # the mark keeps a node on an earlier release from putting them back
         lost = {path: old for path, old in lost.items() if path not in moved}
     return lost
 

@@ -21,6 +21,9 @@ Publish = Callable[[Mapping[str, bytes], str], None]
 class Hooks:
     """Every sync calls each of these, so one that has nothing to do must import nothing more."""
 
+    def prepare(self, hive: Hive) -> None:
+        """The first step under the sync lock."""
+
     def merge_rule(self, path: str) -> Rule | None:
         """For a file of the feature's own."""
 

@@ -74,9 +74,15 @@ def is_out_of_room(hive: Hive) -> bool:
 
 
 def drop_unfinished_packs(hive: Hive) -> None:
-    """A fetch that ran out of room leaves what it wrote, which would keep the disk full."""
-    for path in unfinished_packs(hive.git_dir):
-        os.unlink(path)
+    """A fetch that is cut off or runs out of room leaves what it wrote, and git never uses that again.
+
+    A repack, or a git that was run by hand, writes under the same kind of name.
+    """
+    if paths := unfinished_packs(hive.git_dir):
+        with suppress(BusyError, FileNotFoundError), locks.packing(hive.git, timeout=0):
+            for path in paths:
+                if not locks.is_open(path):
+                    os.unlink(path)
 
 
 def unfinished_packs(git_dir: str) -> list[str]:

@@ -17,8 +17,8 @@ from .. import progress
 from ..errors import EXIT_FAILED, EXIT_OFFLINE, OFFLINE, REJECTED, GitError, HiveError
 from ..store import git_messages, history
 from ..store.hive import Hive
-from ..store.notes import DROP, KEEP, Note
-from .preflight import unfinished_packs
+from ..store.notes import KEEP, Note
+from .preflight import drop_unfinished_packs
 
 CONNECTION_IDLE_SECONDS = 330  # just over the default cron interval
 CONNECTION_MOST_SECONDS = 600
@@ -45,15 +45,6 @@ class _TimeoutFactors(NamedTuple):
 
 
 _TIMEOUTS = Note("patience", _TimeoutFactors(), KEEP)
-
-
-class CutFetch(NamedTuple):
-    """The commit that a fetch was bringing when it was cut off. Part of its history is here."""
-
-    tip: str = ""
-
-
-CUT_FETCH = Note("cut-fetch", CutFetch(), DROP)
 
 
 class RemoteError(HiveError):
@@ -98,19 +89,14 @@ class Remote:
 
     def fetch(self) -> str | None:
         """The remote's main; None if it has none yet."""
-        if unfinished_packs(self.hive.git_dir) or CUT_FETCH.read(self.hive).tip:
-            from .cut_fetch import carry_on
-
-            return carry_on(self)
-        return self.fetch_main()
-
-    def fetch_main(self, *options: str) -> str | None:
         try:
-            self._git("fetch", *_FETCH, *options, "--", self._name, f"+{history.MAIN}:{self._ref}")
+            self._git("fetch", *_FETCH, "--", self._name, f"+{history.MAIN}:{self._ref}")
         except RemoteError as error:
             if not git_messages.is_missing_ref(error.output):
                 raise
             return None
+        finally:
+            drop_unfinished_packs(self.hive)
         return self.hive.git.resolve(self._ref)
 
     def push(self, commit: str, *options: str) -> None:

@@ -142,6 +142,8 @@ class _Run:
     def _open(self) -> tuple[Tree, preflight.Refs]:
         """The tree, with no update half done, and on no branch but main; and the refs as they were."""
         hive = self.hive
+        for feature in FEATURES:
+            feature.prepare(hive)
         repair.back_up_config(hive)
         preflight.write_rules(hive)
         refs = preflight.read_refs(hive)

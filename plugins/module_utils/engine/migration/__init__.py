@@ -1,0 +1,1 @@
+"""Bringing what an earlier release stored on this node to the current format."""
