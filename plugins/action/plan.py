@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
@@ -10,10 +11,8 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils.engine.errors import UsageError
 from ..module_utils.engine.provision.plan import Plan, Variables, check_spelling, find_master, plan
-from ..module_utils.engine.provision.schedule import parse
-from ..plugin_utils.templates import ROLES, render
 
-SPEC = ROLES / "hive/meta/argument_specs.yml"
+SPEC = Path(__file__).parents[2] / "roles/hive/meta/argument_specs.yml"
 # These describe the master, so they may be set on it alone.
 OF_THE_MASTER = ("hive_remote_user", "hive_remote_path", "hive_sandbox")
 # A node may have its own way to the master.
@@ -25,28 +24,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         try:
-            result = asdict(self._plan(task_vars))
+            return {"changed": False, **asdict(self._plan(task_vars))}
         except UsageError as error:
             return {"failed": True, "msg": str(error)}
-        return {"changed": False, **result, **self._from_templates({**task_vars, "hive_plan": result})}
-
-    def _from_templates(self, variables: Variables) -> dict[str, Any]:
-        """What the roles' templates give this host, as data."""
-
-        def jobs(role: str) -> list[dict[str, Any]]:
-            return [asdict(job) for job in parse(render(self, role, "crontab.j2", variables))]
-
-        def rules(name: str) -> list[str]:
-            lines = render(self, "mind", name, variables).splitlines()
-            return [line for line in lines if line and not line.startswith("#")]
-
-        extra = variables["hive_plan"]["rules"]["extra"]
-        ignore = [line for line in rules("gitignore.j2") if line.removeprefix("!/") not in extra]
-        return {
-            "jobs": jobs("node"),
-            "remote_jobs": jobs("remote"),
-            "rules": {"ignore": ignore, "attributes": rules("gitattributes.j2"), "extra": extra},
-        }
 
     def _plan(self, task_vars: Any) -> Plan:
         node, groups = task_vars["inventory_hostname"], task_vars["groups"]

@@ -26,13 +26,9 @@ options:
     description: The folder that holds the versions of the engine.
     type: path
     required: true
-  default_dir:
-    description: The agent directory to use in place of C(~/.pi/agent) when the caller names none.
-      It is written into the default O(launcher).
-    type: path
   launcher:
     description:
-      - The launcher's text. By default the runtime role's C(pi-hive.j2).
+      - The launcher's text, which goes with O(archive).
       - C(@PYTHON@) becomes the host's interpreter, and C(@ENGINE@) the engine's folder as a Python string.
     type: str
     version_added: 1.1.0
@@ -44,6 +40,7 @@ EXAMPLES = r"""
     archive: "{{ lookup('pi_hive.mind.engine_archive') }}"
     command: /usr/local/bin/pi-hive
     library: /usr/local/lib/pi-hive
+    launcher: "{{ lookup('template', 'pi-hive.j2') }}"
 """
 
 RETURN = r"""
@@ -73,10 +70,9 @@ def main() -> None:
         "archive": {"type": "str", "no_log": True},  # no secret, but it would flood the host's journal
         "command": {"type": "path", "required": True},
         "library": {"type": "path", "required": True},
-        "default_dir": {"type": "path"},
         "launcher": {"type": "str"},
     }
-    run(AnsibleModule(options, supports_check_mode=True), work)
+    run(AnsibleModule(options, required_by={"archive": "launcher"}, supports_check_mode=True), work)
 
 
 if __name__ == "__main__":

@@ -27,10 +27,6 @@ master:
   description: The master's inventory name.
   returned: success
   type: str
-is_master:
-  description: Whether this host is the master.
-  returned: success
-  type: bool
 local:
   description: Whether this host is a folder of the sandbox.
   returned: success
@@ -43,9 +39,4 @@ settings:
   description: The git settings that the engine reads.
   returned: success
   type: dict
-jobs:
-  description: The jobs in the node role's C(crontab.j2).
-  returned: success
-  type: list
-  elements: dict
 """

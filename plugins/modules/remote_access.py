@@ -14,10 +14,6 @@ description:
   - Writes the git account's login shell, which serves fetch and push on one repo and nothing else.
   - Authorises or revokes the keys of the named nodes. Every other key stays as it is.
 options:
-  path:
-    description: The bare repo.
-    type: path
-    required: true
   account:
     description: The git account. It must exist.
     type: str
@@ -26,7 +22,7 @@ options:
     description: Where to write its login shell. By default the shell is left alone.
     type: path
   shell_script:
-    description: The text of the login shell. By default the remote role's C(git-only.j2).
+    description: The text of the login shell.
     type: str
     version_added: 1.1.0
   nodes:
@@ -37,7 +33,7 @@ options:
     description: The user who runs pi on this host. One who is not root gets a sudo rule for fetch and push.
     type: str
   sudoers:
-    description: The text of that rule. By default the remote role's C(sudoers.j2).
+    description: The text of that rule.
     type: str
     version_added: 1.1.0
   check_sshd:
@@ -50,7 +46,6 @@ options:
 EXAMPLES = r"""
 - name: Revoke a lost laptop
   pi_hive.mind.remote_access:
-    path: /srv/pi.git
     account: pi
     nodes:
       air: ""
@@ -95,7 +90,6 @@ def work(params: Params, changes: Changes) -> Result:
 
 def main() -> None:
     options = {
-        "path": {"type": "path", "required": True},
         "account": {"type": "str", "required": True},
         "shell": {"type": "path"},
         "nodes": {"type": "dict", "default": {}},
@@ -104,7 +98,8 @@ def main() -> None:
         "sudoers": {"type": "str"},
         "check_sshd": {"type": "bool", "default": False},
     }
-    run(AnsibleModule(options, supports_check_mode=True), work)
+    texts = {"shell": "shell_script", "local_user": "sudoers"}
+    run(AnsibleModule(options, required_by=texts, supports_check_mode=True), work)
 
 
 if __name__ == "__main__":

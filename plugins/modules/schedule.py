@@ -23,34 +23,14 @@ options:
   lines:
     description: The block's text, as cron reads it. An empty text removes the block.
     type: str
-    version_added: 1.1.0
-  jobs:
-    description: In place of O(lines), the jobs one by one. An empty list removes the block.
-    type: list
-    elements: dict
-    suboptions:
-      when:
-        description: Five cron fields, or a word such as V(@reboot).
-        type: str
-        required: true
-      argv:
-        description: The command. Each word is quoted for cron and the shell.
-        type: list
-        elements: str
-        required: true
-      quiet:
-        description: Whether to drop what the command prints on success.
-        type: bool
-        default: false
+    required: true
 """
 
 EXAMPLES = r"""
 - name: Sync every five minutes
   pi_hive.mind.schedule:
     user: root
-    jobs:
-      - when: "*/5 * * * *"
-        argv: [/usr/local/bin/pi-hive, sync, --cron]
+    lines: "*/5 * * * * /usr/local/bin/pi-hive sync --cron"
 """
 
 RETURN = r"""
@@ -67,31 +47,20 @@ from ..module_utils.engine.provision.changes import Changes
 
 
 def work(params: Params, changes: Changes) -> Result:
-    lines = params["lines"] or "".join(schedule.Job(**job).line for job in params["jobs"] or ())
     if params["file"]:
-        schedule.ensure_in_file(Path(params["file"]), lines, changes)
+        schedule.ensure_in_file(Path(params["file"]), params["lines"], changes)
     else:
-        schedule.ensure_for_user(params["user"], lines, changes)
+        schedule.ensure_for_user(params["user"], params["lines"], changes)
     return {}
 
 
 def main() -> None:
-    job = {
-        "when": {"type": "str", "required": True},
-        "argv": {"type": "list", "elements": "str", "required": True},
-        "quiet": {"type": "bool", "default": False},
-    }
     options = {
         "user": {"type": "str", "required": True},
         "file": {"type": "path"},
-        "lines": {"type": "str"},
-        "jobs": {"type": "list", "elements": "dict", "options": job},
+        "lines": {"type": "str", "required": True},
     }
-    either = [("lines", "jobs")]
-    module = AnsibleModule(
-        options, required_one_of=either, mutually_exclusive=either, supports_check_mode=True
-    )
-    run(module, work)
+    run(AnsibleModule(options, supports_check_mode=True), work)
 
 
 if __name__ == "__main__":

@@ -104,19 +104,11 @@ from ..module_utils.adapter import Params, Result, run
 from ..module_utils.engine.ops.status import status
 from ..module_utils.engine.provision.changes import Changes
 from ..module_utils.engine.results import plain
-from ..module_utils.engine.store import files, fleet
 from ..module_utils.engine.store.hive import Hive
 
 
 def work(params: Params, changes: Changes) -> Result:
-    hive = Hive(params["path"])
-    found = plain(status(hive, ask=params["ask"]))
-    node = found["node"]
-    # This is the controller's code. The node's own may be too old to have left any trace in the hive.
-    if node not in found["engines"] and not files.read(hive.root, fleet.record_path(node)):
-        found["engines"][node] = fleet.UNRECORDED
-        found["attention"].append(f"{node} is behind: it runs pi-hive {fleet.UNRECORDED}. Rerun site.yml.")
-    return dict(found)
+    return dict(plain(status(Hive(params["path"]), ask=params["ask"])))
 
 
 def main() -> None:

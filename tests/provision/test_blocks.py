@@ -1,7 +1,6 @@
 import pytest
 from pi_hive.errors import HiveError
 from pi_hive.provision.changes import with_block
-from pi_hive.provision.schedule import Job, parse
 
 OLD = "# BEGIN pi-hive\nold\n# END pi-hive\n"
 NEW = "# BEGIN pi-hive\nnew\n# END pi-hive\n"
@@ -29,17 +28,3 @@ def test_an_empty_body_removes_the_block():
 def test_a_lone_marker_is_an_error_rather_than_a_reason_to_drop_lines():
     with pytest.raises(HiveError, match="crontab has"):
         with_block(f"# BEGIN pi-hive\nmine\n{OLD}", "new", "crontab")
-
-
-def test_a_path_stays_one_word_for_cron_and_the_shell():
-    job = Job("@reboot", ["pi-hive", "--dir", "/home/100% mine/$HOME"])
-    assert job.line == "@reboot pi-hive --dir '/home/100\\% mine/$HOME'\n"
-    assert parse(job.line) == [job]
-
-
-def test_any_line_of_an_edited_template_reads_as_a_job_or_is_passed_over():
-    lines = "MAILTO=me\n# 1 * * * * off\n\n1 * * * *  date | logger >/dev/null\n@daily echo it's\n"
-    assert parse(lines) == [
-        Job("1 * * * *", ["sh", "-c", "date | logger"], quiet=True),
-        Job("@daily", ["sh", "-c", "echo it's"]),
-    ]

@@ -100,9 +100,9 @@ def test_only_the_master_mirrors():
 
 
 def test_an_extra_name_is_shared_literally(tmp_path):
-    rules = plan_for(hive_sync_extra=["notes/", "a[1]*.md"]).rules
+    extra = plan_for(hive_sync_extra=["notes/", "a[1]*.md"]).extra
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
-    (tmp_path / ".gitignore").write_text("\n".join(["/*", *(f"!/{name}" for name in rules["extra"])]))
+    (tmp_path / ".gitignore").write_text("\n".join(["/*", *(f"!/{name}" for name in extra)]))
     names = ["notes", "a[1]*.md", "a1x.md"]
     ignored = subprocess.run(["git", "check-ignore", *names], cwd=tmp_path, capture_output=True, text=True)
     assert ignored.stdout == "a1x.md\n"

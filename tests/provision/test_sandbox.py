@@ -140,10 +140,8 @@ def test_directories_that_were_there_before_join_with_everything_they_had(sandbo
     sandbox.git("air", "branch", "-D", re.search(r"git branch -D ([^`]+)", status.text)[1])
     sandbox.play("playbooks/sync.yml")
     sandbox.path("air", ".git").rename(sandbox.root / "moved")
-    sandbox.path("wsl", ".hive/nodes/wsl.json").unlink()  # as the first release leaves it
     status = sandbox.play("playbooks/status.yml", expect=2)
-    assert status.count("failed") == {"master": 0, "wsl": 1, "air": 1}
-    assert "wsl is behind: it runs pi-hive 1.0.0" in status.text
+    assert status.count("failed") == {"master": 0, "wsl": 0, "air": 1}
     assert re.search(r"air +error .*not a hive", status.text)
 
 

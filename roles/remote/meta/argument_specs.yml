@@ -1,6 +1,6 @@
 ---
 argument_specs:
-  main:
+  repo:
     short_description: The git account and the bare repo
     description:
       - C(repo) makes both, on the master.

@@ -14,7 +14,6 @@
 # Only the nodes in this run are named, so one that is asleep or outside --limit keeps its key.
 - name: Authorise the nodes' keys for the one repo  # noqa: run-once[task]
   pi_hive.mind.remote_access:
-    path: "{{ remote_path }}"
     account: "{{ remote_account }}"
     shell: "{{ hive_plan.remote.shell }}"
     shell_script: "{{ lookup('template', 'git-only.j2') }}"

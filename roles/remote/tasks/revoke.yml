@@ -1,9 +1,8 @@
 ---
 - name: Take the key out of authorized_keys  # noqa: run-once[task]
   pi_hive.mind.remote_access:
-    path: "{{ remote_path }}"
     account: "{{ remote_account }}"
-    nodes: "{{ dict(hive_leavers | default([hive_leave | string]) | product([''])) }}"
+    nodes: "{{ dict(hive_leavers | product([''])) }}"
   delegate_to: "{{ hive_plan.master }}"
   run_once: true
   ignore_unreachable: true
@@ -21,4 +20,4 @@
       These have one: {{ remote_revoked.nodes | join(', ') or 'none' }}.
   when:
     - remote_revoked is not changed
-    - hive_leave | string not in hive_known | default(groups.hive_nodes | default([]))
+    - hive_leave | string not in hive_known

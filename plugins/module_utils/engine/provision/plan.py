@@ -57,7 +57,6 @@ class Remote:
 class Plan:
     master: str
     user: str
-    is_master: bool
     local: bool
     needs_key: bool
     on_tailnet: bool
@@ -65,7 +64,7 @@ class Plan:
     places: Places
     remote: Remote
     settings: dict[str, str]
-    rules: dict[str, list[str]]
+    extra: list[str]
 
 
 def find_master(masters: Sequence[str], nodes: Sequence[str]) -> str:
@@ -103,7 +102,6 @@ def plan(node: str, master: str, master_is_local: bool, variables: Variables) ->
     return Plan(
         master=master,
         user=variables["hive_user"],
-        is_master=is_master,
         local=local,
         needs_key=not (local or is_master),
         on_tailnet=transport.startswith("tailscale"),
@@ -111,7 +109,7 @@ def plan(node: str, master: str, master_is_local: bool, variables: Variables) ->
         places=places,
         remote=_remote(variables, places, is_master),
         settings=_settings(variables, places, master, is_master),
-        rules={"extra": _extra(variables)},
+        extra=_extra(variables),
     )
 
 
