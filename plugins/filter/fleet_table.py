@@ -62,7 +62,8 @@ def fleet_table(answers: Mapping[str, Answer]) -> list[str]:
 def _cells(answer: Answer) -> list[str]:
     if "state" not in answer:
         return ["unreachable" if answer.get("unreachable") else "error"]
-    counts = (answer["ahead"], answer["behind"], len(answer["held"]), len(answer["conflicts"]))
+    held = [notice for notice in answer["notices"] if notice["kind"] == "held"]
+    counts = (answer["ahead"], answer["behind"], len(held), len(answer["conflicts"]))
     return [
         answer["state"],
         *map(str, counts),

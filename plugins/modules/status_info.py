@@ -71,8 +71,8 @@ mirror:
   description: How the last push to the mirror ended, if there is one.
   returned: success
   type: dict
-held:
-  description: The paths that stay on this node, each with its reason.
+notices:
+  description: What there is to tell the user, each with its kind, level, problem and remedy.
   returned: success
   type: list
 conflicts:
@@ -108,7 +108,8 @@ from ..module_utils.engine.store.hive import Hive
 
 
 def work(params: Params, changes: Changes) -> Result:
-    return dict(plain(status(Hive(params["path"]), ask=params["ask"])))
+    found = status(Hive(params["path"]), ask=params["ask"])
+    return {**plain(found), "attention": found.attention}
 
 
 def main() -> None:

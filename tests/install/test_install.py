@@ -2,16 +2,29 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tarfile
 
 import pytest
+from pi_hive import __version__
 
 from tests.provision.playbooks import BIN, ROOT, play
+from tests.support import releases
 
 ENGINE = ROOT / "plugins/module_utils/engine"
+USERS_FILES = (
+    "inventory/hosts.yml",
+    "inventory/lab.ini",
+    "inventory/group_vars/all.yml",
+    "inventory.ini",
+    "host_vars/air.yml",
+    "playbooks/group_vars/all/vault.yml",
+    "playbooks/secrets.yml",
+    "prod",
+    "secrets.yml",
+    "docs/hosts.yml",
+)
 
 
 def run(*words, **options):
@@ -32,16 +45,16 @@ def tree(folder, pattern="*.py"):
 def checkout(tmp_path_factory):
     """A repo of the files as they are now, with the leftovers of daily use around them."""
     copy = tmp_path_factory.mktemp("checkout")
-    for name in run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=ROOT).split("\0")[:-1]:
-        if os.path.lexists(ROOT / name):
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, copy / name, follow_symlinks=False)
+    releases.copy_current(copy)
     for leftover in (".sandbox/wsl/agent/auth.json", ".venv/pyvenv.cfg", "plugins/modules/__pycache__/a.pyc"):
         (copy / leftover).parent.mkdir(parents=True)
         (copy / leftover).touch()
     run("git", "init", cwd=copy)
     run("git", "add", ".", cwd=copy)
     run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Copy", cwd=copy)
+    for name in USERS_FILES:
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        (copy / name).write_text("theirs: true\n")
     return copy
 
 
@@ -66,12 +79,12 @@ def brings_up_a_hive(collections, folder):
     assert "in sync" in run(folder / ".sandbox/air/bin/pi-hive", "status")
 
 
-def test_the_tarball_holds_the_collection_and_nothing_else(tarball):
+def test_the_tarball_holds_the_collection_and_nothing_of_the_users(checkout, tarball):
     with tarfile.open(tarball) as archive:
-        members = archive.getmembers()
-    folders = {member.name.partition("/")[0] for member in members if member.isdir()}
-    assert folders - {"docs"} == {"inventory", "meta", "playbooks", "plugins", "roles"}
-    assert not [member.name for member in members if member.issym() or "__pycache__" in member.name]
+        packed = {member.name for member in archive.getmembers() if not member.isdir()}
+    ours = ("CHANGELOG.md", "LICENSE", "README.md", "docs", "meta", "playbooks", "plugins", "roles")
+    tracked = run("git", "ls-files", "inventory/local.yml", *ours, cwd=checkout).splitlines()
+    assert packed == {*tracked, "FILES.json", "MANIFEST.json"}, "Run scripts/build_ignore.py."
 
 
 def test_the_collection_from_the_tarball_brings_up_a_hive(installed, tmp_path):
@@ -105,7 +118,7 @@ def test_validate_modules_is_clean(installed):
 
     script = f"{ansible_test.__path__[0]}/_util/controller/sanity/validate-modules/validate.py"
     collection = "ansible_collections/pi_hive/mind"
-    words = ("--format=json", "--arg-spec", "--collection", collection, "--collection-version=1.1.0")
+    words = ("--format=json", "--arg-spec", "--collection", collection, f"--collection-version={__version__}")
     report = run(
         *(sys.executable, script, *words, "plugins/modules"),
         cwd=installed / collection,
