@@ -42,7 +42,7 @@ class Clashes:
         def prepare() -> None:
             self.write(1)
             self.wsl.sync()
-            (self.air.root / ".git/pi-hive/resolutions.json").unlink(missing_ok=True)  # the worst case
+            (self.air.root / ".git/pi-hive/cache/resolutions.json").unlink(missing_ok=True)  # the worst case
 
         return Work([str(program), "--dir", str(self.air.root), "sync"], self.folder, prepare)
 

@@ -34,7 +34,7 @@ def hive(tmp_path, joined, request):
         shutil.copytree(original.folder, tmp_path, symlinks=True, dirs_exist_ok=True)
         for name in original.nodes:
             node = hive.nodes[name] = Node(name, tmp_path / name / "agent")
-            for file in (".git/config", ".git/pi-hive/config.json"):
+            for file in (".git/config", ".git/pi-hive/cache/config.json"):
                 node.write(file, node.read(file).replace(str(original.remote), str(hive.remote)))
     return hive
 

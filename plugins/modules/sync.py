@@ -114,7 +114,7 @@ from ..module_utils.engine.results import plain
 from ..module_utils.engine.settings.left_behind import left_behind
 from ..module_utils.engine.store.conflicts import open_conflicts
 from ..module_utils.engine.store.hive import Hive
-from ..module_utils.engine.store.notes import REWRITE, Note
+from ..module_utils.engine.store.notes import Cache
 from ..module_utils.engine.store.notices import folded
 from ..module_utils.engine.sync.remote import prove
 from ..module_utils.engine.sync.run import Request, sync
@@ -124,7 +124,7 @@ class Named(NamedTuple):
     names: Sequence[str] = ()
 
 
-NAMED = Note("named-unshared", Named(), REWRITE)
+NAMED = Cache("named-unshared", Named())
 
 
 def work(params: Params, changes: Changes) -> Result:

@@ -39,10 +39,10 @@ def test_the_notice_of_a_put_back_ends_with_its_remedy(wsl):
 def test_a_past_event_stays_for_a_week(wsl):
     wsl.write(AGENTS, "")
     wsl.sync()
-    note = json.loads(wsl.read(".git/pi-hive/notices.json"))
+    note = json.loads(wsl.read(".git/pi-hive/cache/notices.json"))
     for days, stays in ((6, True), (2, False)):
         note["notices"][0][-1] -= days * 86400
-        wsl.write(".git/pi-hive/notices.json", json.dumps(note))
+        wsl.write(".git/pi-hive/cache/notices.json", json.dumps(note))
         assert ("put-back" in kinds(wsl)) == stays
 
 

@@ -15,7 +15,7 @@ from ..settings.rules import Document
 from ..settings.settings_file import UnusableError
 from ..store import layout, notices
 from ..store.hive import Hive
-from ..store.notes import REWRITE, Note
+from ..store.notes import Cache
 from ..store.notices import Notice
 from ..sync.hooks import Hooks
 
@@ -86,7 +86,7 @@ class Checked(NamedTuple):
     troubled: bool = False  # it left a notice
 
 
-CHECKED = Note("extensions", Checked(), REWRITE)
+CHECKED = Cache("extensions", Checked())
 
 
 def check_stamp(hive: Hive, document: Document, watched: Iterable[str]) -> str:

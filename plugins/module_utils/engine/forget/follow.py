@@ -6,8 +6,6 @@ Every step can be repeated, and the note that it is done comes last, so a killed
 import os
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext
-from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import REJECTED, HiveError
@@ -24,7 +22,7 @@ from . import forgettings, remains
 from .forgettings import FOLLOWED, Forgettings
 from .forgotten import RULES, Forgotten
 from .pulled import remerged
-from .replace_history import STASH, drop_reflogs, purge, purge_remotes, ref_updates, remove, replace_history
+from .replace_history import STASH, drop_reflogs, purge, purge_remotes, ref_updates, replace_history
 from .rewrite import Rewriter, memory_files
 
 FORGOTTEN, UNPURGED = "forgotten", "unpurged"  # kinds of notice
@@ -39,7 +37,7 @@ class _Stashes(NamedTuple):
     rows: Sequence[str] = ()  # a commit and its message, oldest first
 
 
-_STASHES = notes.Note("stashes", _Stashes(), notes.REWRITE)
+_STASHES = notes.State("stashes", _Stashes())
 
 
 def check_outgoing(tree: Tree, published: str | None) -> None:
@@ -138,7 +136,7 @@ def _follow(tree: Tree, records: Forgettings, clean: Sequence[str]) -> None:
         tree.advance(head)
     _clean_working_files(tree, rewriter)
     remains.drop_empty_folders(hive, forgotten)
-    _clean_state(hive, rewriter, hive.state_dir)
+    notes.drop_caches(hive)
     _purge(hive)
     published = hive.git.resolve(history.REMOTE_MAIN)
     fetched = FOLLOWED.read(hive).fetched or published not in (None, *clean)
@@ -219,28 +217,6 @@ def _clean_file(tree: Tree, rewriter: Rewriter, path: str) -> None:
         new = None
     if new != seen:
         tree.swaps.replace(path, seen, new)
-
-
-def _clean_state(hive: Hive, rewriter: Rewriter, folder: str) -> None:
-    """A note says what becomes of it. All else here is a cache or a log, and goes unless it is in use."""
-    for entry in list(os.scandir(folder)):
-        name = entry.name
-        if name in ("swaps", "exclude") or name.endswith(".lock") or Path(entry).is_socket():
-            continue
-        if rewriter.forgotten.name(name) != name:
-            _remove_when_free(entry.path)
-        elif entry.is_dir(follow_symlinks=False):
-            _clean_state(hive, rewriter, entry.path)
-        elif name.endswith(".json"):
-            notes.forget(hive, entry.path, lambda data: rewriter.forgotten.json_lines(rewriter.new_ids(data)))
-        else:
-            _remove_when_free(entry.path)
-
-
-def _remove_when_free(path: str) -> None:
-    """A cache with a lock beside it, such as recall's index, may be filling with the old text just now."""
-    with locks.locked(f"{path}.lock") if os.path.exists(f"{path}.lock") else nullcontext():
-        remove(path)
 
 
 def _purge(hive: Hive) -> None:

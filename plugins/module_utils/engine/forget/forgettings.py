@@ -18,7 +18,7 @@ from ..errors import GitError, HiveError
 from ..secrets.scanner import Found, Secrets
 from ..store import files, history, layout, lines
 from ..store.hive import Hive
-from ..store.notes import KEEP, SYNC, Note
+from ..store.notes import SYNC, State
 
 if TYPE_CHECKING:
     from .forgotten import Forgotten
@@ -36,7 +36,7 @@ class Followed(NamedTuple):
     stamp: str = ""  # of this node's own files, as they were last searched for the text
 
 
-FOLLOWED = Note("followed", Followed(), KEEP)
+FOLLOWED = State("followed", Followed())
 
 
 def note(hive: Hive, **fields: Any) -> None:

@@ -4,10 +4,9 @@ import os
 from collections.abc import Collection
 from contextlib import suppress
 from functools import lru_cache
-from glob import escape, glob
 
 from ..sessions.folders import pi_name
-from ..store import files, history, layout, notes, notices
+from ..store import files, history, layout, notices
 from ..store.hive import Hive
 from ..store.notices import HARMLESS, Notice, some
 from ..sync.tree import Tree, park
@@ -73,8 +72,6 @@ def review(hive: Hive) -> None:
     """Name this node's own files that hold the text, and take it out of the notes that are made from them."""
     forgotten = forgettings.in_force(hive)
     notices.stand(hive, [REMAINS], in_own_files(hive, forgotten))
-    for file in glob(f"{escape(hive.state_dir)}/*.json"):
-        notes.forget(hive, file, forgotten.json_lines, drop=False)
     forgettings.note(hive, stamp=forgettings.stamp(hive))
 
 

@@ -6,7 +6,6 @@ owner then moves the refs and purges the rest, so that it goes on refusing every
 
 import os
 import pwd
-import shutil
 import signal
 import subprocess
 import time
@@ -16,6 +15,7 @@ from glob import escape, glob
 
 from ..errors import BusyError, HiveError
 from ..store import history, locks
+from ..store.files import remove
 from ..store.git import Git
 from ..store.hive import Hive
 from ..sync.remote import Remote
@@ -191,13 +191,6 @@ def _is_push(pid: str, git_dir: str) -> bool:
             and os.readlink(f"/proc/{pid}/cwd") == git_dir
         )
     return False
-
-
-def remove(path: str) -> None:
-    if os.path.isdir(path) and not os.path.islink(path):
-        shutil.rmtree(path, ignore_errors=True)
-    elif os.path.lexists(path):
-        os.unlink(path)
 
 
 def drop_reflogs(git: Git) -> None:

@@ -9,7 +9,7 @@ from ..sessions import catalogue, project, transcripts
 from ..store import files
 from ..store.git import blob_id
 from ..store.hive import Hive
-from ..store.notes import DROP, Note
+from ..store.notes import Cache
 
 MOST = 5
 
@@ -21,7 +21,7 @@ class _Found(NamedTuple):
     lines: Mapping[str, Sequence[str]] = {}
 
 
-_FOUND = Note("project-episodes", _Found(), DROP)
+_FOUND = Cache("project-episodes", _Found())
 
 
 def newest(hive: Hive, episodes: str, folder: str) -> Sequence[str]:

@@ -10,7 +10,7 @@ from ..markdown import working_memory
 from ..store import files
 from ..store.git import blob_id
 from ..store.hive import Hive
-from ..store.notes import KEEP, Note
+from ..store.notes import State
 
 FOLDER = "shown"
 KEPT_SECONDS = 7 * 86400  # each message renews a session's note
@@ -52,8 +52,8 @@ def record_close(hive: Hive, session: str, working: bytes, *, repeated: bool) ->
     _write(hive, session, Shown(time.time(), rewrites, before.repeats + repeated))
 
 
-def _note(session: str) -> Note[Shown]:
-    return Note(f"{FOLDER}/{session}", Shown(), KEEP)
+def _note(session: str) -> State[Shown]:
+    return State(f"{FOLDER}/{session}", Shown())
 
 
 def _write(hive: Hive, session: str, shown: Shown) -> None:

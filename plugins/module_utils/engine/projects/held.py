@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..sessions.project import Project
 from ..store.hive import Hive
-from ..store.notes import KEEP, Note
+from ..store.notes import State
 from .work import Work, short_hash
 
 
@@ -35,8 +35,8 @@ class Held(NamedTuple):
         )
 
 
-def note(project: Project) -> Note[Held]:
-    return Note(f"work-{short_hash(project.id + project.root)}", Held(), KEEP)
+def note(project: Project) -> State[Held]:
+    return State(f"work-{short_hash(project.id + project.root)}", Held())
 
 
 def read(hive: Hive, project: Project, own: Work | None) -> Held:

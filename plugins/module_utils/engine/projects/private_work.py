@@ -8,7 +8,7 @@ from ..sessions.private import Private
 from ..sessions.project import Project
 from ..store import history
 from ..store.hive import Hive
-from ..store.notes import KEEP, Note
+from ..store.notes import State
 from .repo import Repo, Status
 from .work import short_hash, tip_mark
 
@@ -25,7 +25,7 @@ class _Left(NamedTuple):
 class PrivateWork:
     def __init__(self, hive: Hive, project: Project, repo: Repo) -> None:
         self._hive, self._repo, self._private = hive, repo, Private(hive)
-        self._note = Note(f"private-work-{short_hash(project.root)}", _Left(), KEEP)
+        self._note = State(f"private-work-{short_hash(project.root)}", _Left())
         self._left = self._note.read(hive)
 
     def has_path(self, path: str) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..store import layout
 from ..store.git import blob_id
 from ..store.hive import Hive
-from ..store.notes import KEEP, Note
+from ..store.notes import State
 from .scanner import KnownSecret, Secrets, fingerprints
 
 LOGIN, CONFIG, ENVIRONMENT, IN_USE = "login-key", "config-key", "environment-key", "pi-key"
@@ -32,8 +32,8 @@ class _Known(NamedTuple):
     sources: str = ""
 
 
-KNOWN = Note("keys", _Known(), KEEP, known=KnownSecret)
-HANDED_OVER = Note("keys-in-use", _Known(), KEEP, known=KnownSecret)
+KNOWN = State("keys", _Known(), known=KnownSecret)
+HANDED_OVER = State("keys-in-use", _Known(), known=KnownSecret)
 
 
 def secrets(hive: Hive) -> Secrets:

@@ -18,7 +18,7 @@ from ..markdown import episodic
 from ..store import files, history, layout
 from ..store.history import MAIN, OLDEST_FIRST
 from ..store.hive import Hive
-from ..store.notes import DROP, Note
+from ..store.notes import Cache
 from . import messages, transcripts
 
 CLOSED = "Closed-session"
@@ -61,7 +61,7 @@ class _Noted(NamedTuple):
     latest: Sequence[Tracked] = ()
 
 
-_NOTED = Note("catalogue", _Noted(), DROP, latest=Tracked)
+_NOTED = Cache("catalogue", _Noted(), latest=Tracked)
 
 
 class Past:

@@ -12,7 +12,7 @@ from ..errors import BusyError
 from ..secrets.scanner import Secrets
 from ..store import layout, notices
 from ..store.hive import Hive
-from ..store.notes import REWRITE, Note
+from ..store.notes import Cache
 from ..store.notices import URGENT, Notice
 from ..sync.hooks import Hooks, Publish, Rule
 from . import rules, settings_file
@@ -144,13 +144,13 @@ class Followed(NamedTuple):
 
     name: str
     shared: str
-    note: Note[Sharing]
+    note: Cache[Sharing]
     kinds: Sequence[str]  # of its notices
     section: str = ""
 
 
-def _note(name: str) -> Note[Sharing]:
-    return Note(name, Sharing(), REWRITE, lacking=Need, found=Need)
+def _note(name: str) -> Cache[Sharing]:
+    return Cache(name, Sharing(), lacking=Need, found=Need)
 
 
 UNSETTLED = "unsettled"  # a stamp that matches nothing, so that the next sync looks again
@@ -166,7 +166,7 @@ class Arrival(NamedTuple):
     manifests: Sequence[str] = ()  # folders whose package.json arrived
 
 
-ARRIVAL = Note("arrival", Arrival(), REWRITE)
+ARRIVAL = Cache("arrival", Arrival())
 
 
 def announce(hive: Hive, manifests: Iterable[str] = ()) -> None:

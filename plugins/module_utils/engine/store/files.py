@@ -134,3 +134,13 @@ def replace(
             stream.flush()
             os.fsync(stream.fileno())
     os.replace(scratch, file)
+
+
+def remove(path: str) -> None:
+    """A file, a link or a whole folder, if it is there."""
+    import shutil
+
+    if os.path.isdir(path) and not os.path.islink(path):
+        shutil.rmtree(path, ignore_errors=True)
+    elif os.path.lexists(path):
+        os.unlink(path)

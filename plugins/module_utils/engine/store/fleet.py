@@ -9,7 +9,7 @@ from .. import __version__
 from ..errors import HiveError
 from . import files, layout
 from .hive import Hive, node_name
-from .notes import DROP, Note
+from .notes import Cache
 
 FORMAT = 3
 FORMAT_MARK = b"%d\n" % FORMAT
@@ -29,7 +29,7 @@ class _Contributions(NamedTuple):
     nodes: dict[str, int]
 
 
-_CONTRIBUTIONS = Note("nodes", _Contributions("", {}), DROP)
+_CONTRIBUTIONS = Cache("nodes", _Contributions("", {}))
 
 
 def check_format(mark: bytes | None) -> None:

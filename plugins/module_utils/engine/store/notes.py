@@ -1,21 +1,25 @@
-"""Node-local notes: small JSON files in .git/pi-hive that may be deleted at any time."""
+"""Node-local files, in .git/pi-hive. Each is either state or cache.
+
+State holds none of the user's text, only such things as ids, hashes and times. It outlasts a forgetting.
+A cache may hold anything, and may be deleted at any time. A forgetting deletes them all.
+The one exception is the list of masked values, which a forgetting edits.
+"""
 
 import json
 import os
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from . import files, locks
 from .hive import Hive
 
 FORMAT = 1
-# What a forgetting does to a note. It is written into the file, so that forget need not know each note.
-FORGET = "forget"
-REWRITE = "rewrite"  # it loses the text, and names the new commits
-DROP = "drop"  # it is a cache
-KEEP = "keep"  # it holds nothing from the hive's files
+CACHE = "cache"  # the folder
+# What is state besides the notes at the top. Anything else counts as cache, wherever it is.
+_OTHER_STATE = ("swaps", "shown", "exclude", "format")
 
 
 class _Record(Protocol):
@@ -25,18 +29,21 @@ class _Record(Protocol):
 R = TypeVar("R", bound=_Record)
 
 
-class Note(Generic[R]):
+class Note(ABC, Generic[R]):
     """A file that holds one named tuple. A field that is missing or of the wrong type reads as in `empty`.
 
     `rows` gives the type of the items, for a field that is a list of named tuples.
     """
 
-    def __init__(self, name: str, empty: R, forget: str, **rows: Callable[..., object]) -> None:
-        self.name, self.empty, self._forget, self._rows = name, empty, forget, rows
+    def __init__(self, name: str, empty: R, **rows: Callable[..., object]) -> None:
+        self.name, self.empty, self._rows = name, empty, rows
+
+    @abstractmethod
+    def path(self, hive: Hive) -> str: ...
 
     def read(self, hive: Hive) -> R:
         try:
-            with open(hive.state_path(f"{self.name}.json"), encoding="utf-8") as file:
+            with open(self.path(hive), encoding="utf-8") as file:
                 stored = json.load(file)
         except (OSError, ValueError):
             return self.empty
@@ -54,7 +61,7 @@ class Note(Generic[R]):
         with locks.locked(hive.state_dir):
             before = self.read(hive)
             if (text := self._json(edit(before))) != self._json(before):
-                files.replace(hive.state_path(f"{self.name}.json"), text.encode())
+                files.replace(self.path(hive), text.encode())
 
     def _field(self, name: str, value: Any, default: object) -> object:
         if _kind(value) is not _kind(default):
@@ -66,27 +73,37 @@ class Note(Generic[R]):
 
     def _json(self, record: R) -> str:
         fields = {name.rstrip("_"): value for name, value in record._asdict().items()}
-        return json.dumps({"format": FORMAT, FORGET: self._forget, **fields})
+        return json.dumps({"format": FORMAT, **fields})
 
 
-def forget(hive: Hive, file: str, rewritten: Callable[[bytes], bytes], *, drop: bool = True) -> None:
-    """Do to the note in `file` what it asks of a forgetting. One from an earlier release is rewritten.
+class State(Note[R]):
+    """Holds none of the user's text. A forgetting leaves it alone, so a commit that it names may be gone."""
 
-    `rewritten` gets a line of JSON with the values alone, because a field may be named like the text.
-    """
-    with locks.locked(hive.state_dir), suppress(FileNotFoundError):
-        try:
-            fields = dict(json.loads(files.read(*os.path.split(file)) or b""))
-        except (ValueError, TypeError):
-            fields = {FORGET: DROP}
-        wish = fields.pop(FORGET, REWRITE)
-        if wish == DROP and drop:
-            os.unlink(file)
-        elif wish == REWRITE:
-            old = json.dumps({"": list(fields.values())}).encode()
-            if (new := rewritten(old)) != old:
-                fields = dict(zip(fields, json.loads(new)[""], strict=True))
-                files.replace(file, json.dumps({**fields, FORGET: wish}).encode())
+    def path(self, hive: Hive) -> str:
+        return hive.state_path(f"{self.name}.json")
+
+
+class Cache(Note[R]):
+    """May hold anything, and may read as `empty` at any time."""
+
+    def path(self, hive: Hive) -> str:
+        return cache_path(hive, f"{self.name}.json")
+
+
+def cache_path(hive: Hive, name: str) -> str:
+    """For a cache that is no note. Its folder may be missing; `files.replace` makes it."""
+    return hive.state_path(f"{CACHE}/{name}")
+
+
+def drop_caches(hive: Hive) -> None:
+    for entry in list(os.scandir(hive.state_dir)):
+        is_socket = not (entry.is_file() or entry.is_dir() or entry.is_symlink())
+        if entry.name in _OTHER_STATE or entry.name.endswith((".json", ".lock")) or is_socket:
+            continue
+        # A cache with a lock beside it, such as recall's index, may be filling just now.
+        lock = f"{entry.path}.lock"
+        with locks.locked(lock) if os.path.exists(lock) else nullcontext(), locks.locked(hive.state_dir):
+            files.remove(entry.path)
 
 
 def _kind(value: object) -> type:
@@ -106,7 +123,7 @@ class JobState(NamedTuple):
     sent: str = ""  # mirror: a hash of its URL and the commit that it has
 
 
-class Job(Note[JobState]):
+class Job(Cache[JobState]):
     def record(self, hive: Hive, outcome: str, detail: str, *, good: bool, **own: str) -> None:
         """Fields of the job's `own` stay until they are given again."""
         now = time.time()
@@ -127,5 +144,5 @@ class Job(Note[JobState]):
 
 
 SYNC, CHECKPOINT, MIRROR, UPKEEP = (
-    Job(name, JobState(), REWRITE) for name in ("sync", "checkpoint", "mirror", "upkeep")
+    Job(name, JobState()) for name in ("sync", "checkpoint", "mirror", "upkeep")
 )

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .hive import Hive
-from .notes import REWRITE, Note
+from .notes import Cache
 
 URGENT = "urgent"  # it needs a person
 FAULT = "fault"  # something does not work as it was set up, and can wait
@@ -54,7 +54,7 @@ class _Stored(NamedTuple):
     said: Sequence[int] = ()  # a checksum of each that was said, stored or not
 
 
-_STORED = Note("notices", _Stored(), REWRITE, notices=Notice)
+_STORED = Cache("notices", _Stored(), notices=Notice)
 
 
 def stored(hive: Hive, kinds: Collection[str] = ()) -> list[Notice]:

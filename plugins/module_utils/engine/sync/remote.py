@@ -17,7 +17,7 @@ from .. import progress
 from ..errors import EXIT_FAILED, EXIT_OFFLINE, OFFLINE, REJECTED, GitError, HiveError
 from ..store import git_messages, history
 from ..store.hive import Hive
-from ..store.notes import KEEP, Note
+from ..store.notes import State
 from .preflight import drop_unfinished_packs
 
 CONNECTION_IDLE_SECONDS = 330  # just over the default cron interval
@@ -44,7 +44,7 @@ class _TimeoutFactors(NamedTuple):
     push: int = 1
 
 
-_TIMEOUTS = Note("patience", _TimeoutFactors(), KEEP)
+_TIMEOUTS = State("patience", _TimeoutFactors())
 
 
 class RemoteError(HiveError):

@@ -13,7 +13,7 @@ from ..errors import HiveError
 from ..store import files, history, locks
 from ..store.git import CHUNK, Git
 from ..store.hive import Hive
-from ..store.notes import KEEP, Note
+from ..store.notes import Cache
 from .remote import Remote, RemoteError
 from .tree import ADVANCE
 from .unpushed import CHECKED
@@ -30,7 +30,7 @@ class _Config(NamedTuple):
     text: str = ""
 
 
-_CONFIG = Note("config", _Config(), KEEP)
+_CONFIG = Cache("config", _Config())
 
 
 def repair_node(hive: Hive, remote: Remote) -> None:

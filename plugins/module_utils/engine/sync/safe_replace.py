@@ -106,8 +106,8 @@ class Swaps:
             elif quiet or not found:
                 _discard(slot)
 
-    def _note(self, slot: str) -> notes.Note[_Swap]:
-        return notes.Note(f"swaps/{os.path.basename(slot)}", _Swap(), notes.KEEP)
+    def _note(self, slot: str) -> notes.State[_Swap]:
+        return notes.State(f"swaps/{os.path.basename(slot)}", _Swap())
 
     def _base(self, record: _Swap, now: Version) -> Version | None:
         if blob_id(start := now.data[: record.size]) == record.blob:

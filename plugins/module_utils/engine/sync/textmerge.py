@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..store import history, layout, lines
 from ..store.git import blob_id
 from ..store.hive import Hive
-from ..store.notes import DROP, Note
+from ..store.notes import Cache
 
 RESOLUTION = "Resolution"  # trailer: the blob ids of base, ours, theirs and the result
 CLASH = "Clash"  # trailer beside it: the clash's id. Format 1 has none.
@@ -28,7 +28,7 @@ class _Resolutions(NamedTuple):
     known: dict[str, str]
 
 
-_RESOLUTIONS = Note("resolutions", _Resolutions("", {}), DROP)
+_RESOLUTIONS = Cache("resolutions", _Resolutions("", {}))
 
 
 def merge(hive: Hive, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:

@@ -16,7 +16,7 @@ from ..store.files import Version
 from ..store.git import blob_id, pack, unpack
 from ..store.history import Change, Entry
 from ..store.hive import Hive
-from ..store.notes import REWRITE, Note
+from ..store.notes import State
 from ..store.notices import Notice, some
 from . import accidents, safe_replace, stay_home
 from .features import FEATURES
@@ -59,9 +59,9 @@ class _Parked(NamedTuple):
     paths: Mapping[str, Sequence[str] | None]
 
 
-ADVANCE = Note("advance", _Advance(), REWRITE)
-_PARKED = Note(
-    "parked", _Parked({"": None}), REWRITE
+ADVANCE = State("advance", _Advance())
+_PARKED = State(
+    "parked", _Parked({"": None})
 )  # no path is empty, so this tells a lost note from an empty one
 
 

@@ -10,7 +10,7 @@ from ..store.git import blob_id
 from ..store.history import Entry
 from ..store.hive import Hive
 from ..store.lines import Loader
-from ..store.notes import REWRITE, Note
+from ..store.notes import State
 from ..store.notices import URGENT, Notice
 from . import guard, outgoing, stay_home
 from .preflight import WITHHELD
@@ -25,7 +25,7 @@ class _Checked(NamedTuple):
     secrets: str = ""
 
 
-CHECKED = Note("vetted", _Checked(), REWRITE)
+CHECKED = State("vetted", _Checked())
 
 
 def mark_checked(tree: Tree, secrets: Secrets) -> None:
