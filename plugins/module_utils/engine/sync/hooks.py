@@ -45,6 +45,10 @@ class Hooks:
     def before_update(self, hive: Hive, paths: Collection[str]) -> None:
         """These working files are about to change."""
 
+    def waits(self, hive: Hive, path: str) -> bool:
+        """Whether a change that arrived stays out of the working file until `Tree.release`."""
+        return False
+
     def after_exchange(self, tree: Tree) -> None:
         """The tree and the remote are on the same commit."""
 

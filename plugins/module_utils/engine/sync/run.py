@@ -22,7 +22,7 @@ from .features import FEATURES
 from .remote import Remote, RemoteError
 from .report import HELD_KINDS, SyncReport
 from .snapshot import snapshot
-from .tree import Rewrite, Tree
+from .tree import Rewrite, Tree, parked_paths
 from .unpushed import check_unpushed, mark_checked, name_withheld
 
 GIT_LOCK_SECONDS = 5
@@ -60,8 +60,10 @@ def sync(hive: Hive, request: Request = ORDINARY) -> SyncResult:
         from .mirror import update_mirror
 
         update_mirror(hive, head)
+    parked = parked_paths(hive)
     for feature in FEATURES:
         feature.after_sync(hive, wait=request.wait)
+    report.updated |= parked - parked_paths(hive)
     if outcome == SYNCED and request.record_engine and fleet.outdated_records(hive, health.published(hive)):
         _, outcome, detail = _locked(hive, Request(timeout=request.timeout), report)  # to publish the change
     return report.result(outcome, detail, health.news(hive, health.current(hive), saying=not request.quiet))

@@ -70,12 +70,22 @@ def park(hive: Hive, paths: Mapping[str, Entry | None]) -> None:
     _PARKED.write(hive, _Parked({**paths, **_PARKED.read(hive).paths}))
 
 
+def parked_paths(hive: Hive) -> set[str]:
+    return set(_PARKED.read(hive).paths) - {""}
+
+
+class _WaitsError(Exception):
+    """A feature wants to try the new content first."""
+
+
 class Tree:
     def __init__(self, hive: Hive, head: str | None, report: SyncReport) -> None:
         self.hive, self.head, self.report = hive, head, report
         self.swaps = Swaps(hive)
         self.deliberate: set[str] = set()  # precious files that a command has wiped at the user's word
         self.parked = self._read_parked()
+        self.waiting: dict[str, Change] = {}  # the paths that the last update parked for a feature
+        self._released: Container[str] = ()
 
     def rebuild_index(self) -> None:
         """Only the index tells a deleted file from one that a sparse checkout hides, so both return."""
@@ -108,6 +118,7 @@ class Tree:
         work = {**changes, **{path: Change(base, wanted.get(path)) for path, base in self.parked.items()}}
         step = f"{self.head}..{target}" if changes else ""
         done = self.swaps.done(step) if step else set()
+        self.waiting = {}
         self._before_update(work)
         ADVANCE.write(self.hive, _Advance(self.head or "", target))
         # Deletions first: they may free a name that a folder needs.
@@ -124,6 +135,27 @@ class Tree:
         ADVANCE.write(self.hive, _Advance())
         if len(work) > MANY:  # or the next run pays for reading them all
             git.run("update-index", "-q", "--refresh", ok=(0, 1))
+
+    def preview(self, path: str) -> Version | None:
+        """What `release` would leave at a waiting path. An edit made here meanwhile is merged in."""
+        old, new = self.waiting[path]
+        return reconcile(self.hive, path, old, files.version(self.hive.root, path), new).kept
+
+    def release(self, paths: Container[str]) -> None:
+        """Update these waiting paths."""
+        self._released = paths
+        self.resume()
+        self._released = ()
+
+    def withdraw(self, earlier: Mapping[str, Entry | None]) -> None:
+        """Give files their earlier content on this node alone, and park them. An edited file stays."""
+        committed = history.entries(self.hive.git, self.head, *earlier) if earlier else {}
+        for path, entry in earlier.items():
+            summary = files.summary(self.hive.root, path)
+            if (Entry(summary.mode, summary.blob) if summary else None) == committed.get(path) != entry:
+                self.parked[path] = entry
+                self.save_parked()
+                self.swaps.replace(path, summary, entry)
 
     def keeps_home(self, path: str) -> bool:
         return any(feature.keeps_home(self, path) for feature in FEATURES)
@@ -160,6 +192,10 @@ class Tree:
     def put(self, versions: Mapping[str, Version | None]) -> None:
         """Overwrite files whose content is committed. None deletes."""
         refuse_held(self.report.held.values(), versions)
+        if replaced := self.waiting.keys() & versions.keys():  # or the user's choice would never be committed
+            history.stage(self.hive.git, {path: self.waiting[path].new for path in replaced})
+            self.parked = {path: old for path, old in self.parked.items() if path not in replaced}
+            self.save_parked()
         self._before_update(versions)
         for path, version in versions.items():
             safe_replace.check_unused(self.hive.root, path)
@@ -178,6 +214,8 @@ class Tree:
         try:
             if not done:
                 self._update(path, change, step)
+        except _WaitsError:
+            self.parked[path], self.waiting[path] = change.old, change
         except stay_home.OwnLinkError as error:
             self.report.hold(path, reason_to_hold(error), harmless=True)
             self.parked[path] = None
@@ -204,6 +242,8 @@ class Tree:
         if found == new:
             return
         stay_home.check_link(hive, path, found, new, parked=path in self.parked and found != old)
+        if path not in self._released and any(feature.waits(hive, path) for feature in FEATURES):
+            raise _WaitsError
         safe_replace.check_unused(hive.root, path)
         if found == old:
             self.swaps.replace(path, summary, new, step)
