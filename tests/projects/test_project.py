@@ -38,7 +38,7 @@ def test_every_spelling_of_a_remote_is_one_project(shop, url):
     (shop.parent / ".gitconfig").write_text('[url "git@example.com:"]\r\n\tinsteadOf = ex: # short\r\n')
     git(shop, "remote", "add", "fork", "git@example.com:you/shop")
     git(shop, "remote", "add", "origin", url)
-    assert of(shop) == ("example.com/me/shop", str(shop))
+    assert of(shop)[:2] == ("example.com/me/shop", str(shop))
 
 
 @pytest.mark.parametrize("url", ["{}/up.git", "file://{}/up.git/", "../up", "~/up/.git"])
@@ -48,12 +48,12 @@ def test_a_local_path_is_a_remote_too_under_any_name(shop, url):
 
 
 def test_a_folder_in_a_worktree_belongs_to_the_project(shop):
-    assert of(shop) == ("", str(shop))
+    assert of(shop)[:2] == ("", str(shop))
     git(shop, "remote", "add", "origin", "git@example.com:me/shop")
     git(shop, "-c", "user.name=me", "-c", "user.email=me@home", "commit", "--allow-empty", "-m", "first")
     git(shop, "worktree", "add", "../second")
     (shop.parent / "second/src").mkdir()
-    assert of(shop.parent / "second/src") == ("example.com/me/shop", str(shop.parent / "second"))
+    assert of(shop.parent / "second/src")[:2] == ("example.com/me/shop", str(shop.parent / "second"))
     assert of(shop / "gone") is None
 
 
@@ -68,3 +68,28 @@ def test_a_repo_of_dotfiles_does_not_claim_the_folders_in_the_home(shop):
     git(shop.parent, "init", "-q")
     (shop.parent / "scratch").mkdir()
     assert of(shop.parent / "scratch") is None
+
+
+GITHUB = ("https://github.com/me/shop", "git@github.com:Me/Shop.git", "ssh://git@ssh.github.com:443/me/shop")
+ALIASES = ("git@Work:me/shop", "git@github.com-home:me/shop.git")
+AZURE = (
+    "https://me@dev.azure.com/me/My%20Shop/_git/shop",
+    "git@ssh.dev.azure.com:v3/me/My%20Shop/shop",
+    "https://me.visualstudio.com/DefaultCollection/My%20Shop/_git/shop",
+    "me@vs-ssh.visualstudio.com:v3/me/My Shop/shop",
+)
+ROUTES = ("https://git.example.com/me/shop", "git@git.example.com:me/shop")
+
+
+@pytest.mark.parametrize("urls", [(*GITHUB, *ALIASES), AZURE, ROUTES])
+def test_case_ssh_aliases_and_a_forges_other_addresses_are_one_project(shop, urls):
+    (shop.parent / ".ssh").mkdir()
+    (shop.parent / ".ssh/config").write_text(
+        "Host Work\n HostName ssh.github.com\nHost github.com-*\n HostName github.com\n"
+        "Host git.example.com\n HostName box.example.net\n"
+    )
+    ids = set()
+    for url in urls:
+        git(shop, "config", "remote.origin.url", url)
+        ids.add(of(shop).id)
+    assert len(ids) == 1

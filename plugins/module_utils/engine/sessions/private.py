@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from functools import cache, cached_property
 
 from ..store import files, layout
+from ..store.git import blob_id
 from ..store.hive import Hive
 from . import reading, transcripts
 
@@ -109,6 +110,11 @@ class Private:
 
 def is_under(folder: str, top: str) -> bool:
     return os.path.isabs(top) and f"{folder}/".startswith(top.rstrip("/") + "/")
+
+
+def short_hash(text: str) -> str:
+    """Stands for a name where the name itself must not be kept."""
+    return blob_id(os.fsencode(text))[:12]
 
 
 def _spellings(folder: str) -> set[str]:

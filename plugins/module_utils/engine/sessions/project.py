@@ -1,7 +1,8 @@
-"""Which project a folder belongs to. A project is a git repo, known by its remote. No process is started."""
+"""Which project a folder belongs to. A project is a git repo, known by its remote."""
 
 import os
 import re
+import subprocess
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,11 +14,28 @@ _URL = rf"[\w+.-]+://{_HOST}(?::\d*)?(?P<path>[^?#]*).*"
 _SCP = rf"(?=[^/]*:){_HOST}:(?P<path>.*)"
 
 
+_FORGES = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org", "azure.com", "visualstudio.com")
+# Other addresses that a forge gives to the same repo.
+_SAME_REPO = (
+    (r"^(?:www|ssh|altssh)\.(github\.com|gitlab\.com|bitbucket\.org)/", r"\1/"),
+    (r"^(?:ssh\.dev\.azure|vs-ssh\.visualstudio)\.com/v3/", "dev.azure.com/"),
+    (r"^([^./]+)\.visualstudio\.com/(?:defaultcollection/)?", r"dev.azure.com/\1/"),
+    (r"^(dev\.azure\.com/[^/]+)/_git/([^/]+)$", r"\1/\2/\2"),
+    (r"^(dev\.azure\.com/.*)/_git/", r"\1/"),
+    ("%20", " "),
+)
+
+
 class Project(NamedTuple):
-    """`id` is the remote, such as github.com/me/shop, or empty. `root` is this worktree's top."""
+    """`id` is the remote, such as github.com/me/shop, or empty. `root` is this worktree's top.
+
+    `spelled` is the remote as this clone names it. `git_dir` is the .git that all its worktrees share.
+    """
 
     id: str
     root: str
+    spelled: str = ""
+    git_dir: str = ""
 
 
 def of(folder: str, hive_root: str) -> Project | None:
@@ -31,33 +49,81 @@ def of(folder: str, hive_root: str) -> Project | None:
             return None
     if common == os.path.realpath(os.path.join(hive_root, ".git")):
         return None
-    return Project(_remote_id(common, home), root)
+    host, path, is_ssh = _remote(common, home)
+    real_host = _behind_alias(host, home) if is_ssh else host
+    return Project(canonical(real_host + path), root, host + path, common)
+
+
+def canonical(remote: str) -> str:
+    """One id for all spellings of HOST/PATH. A local path stays as it is."""
+    if remote.startswith("/"):
+        return remote
+    remote = remote.lower()
+    for pattern, replacement in _SAME_REPO:
+        remote = re.sub(pattern, replacement, remote)
+    return remote
+
+
+def worktrees(project: Project) -> set[str]:
+    """The top of each checkout that shares this one's branches and stashes."""
+    folder = os.path.join(project.git_dir, "worktrees")
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    links = (os.path.join(folder, name, _text(f"{folder}/{name}/gitdir").strip()) for name in names)
+    return {
+        project.root,
+        *(os.path.realpath(each.removesuffix("/.git")) for each in (project.git_dir, *links)),
+    }
+
+
+def own_git_dir(root: str) -> str:
+    """Where this worktree's HEAD and index are."""
+    git_dir = os.path.join(root, ".git")
+    if os.path.isfile(git_dir):
+        git_dir = os.path.join(root, _text(git_dir).removeprefix("gitdir:").strip())
+    return os.path.realpath(git_dir)
 
 
 def _common_dir(root: str) -> str:
     """The .git that all worktrees of the repo share; empty if `root` is not the top of one."""
-    git_dir = os.path.join(root, ".git")
-    if os.path.isfile(git_dir):
-        git_dir = os.path.join(root, _text(git_dir).removeprefix("gitdir:").strip())
+    git_dir = own_git_dir(root)
     if not os.path.isfile(os.path.join(git_dir, "HEAD")):
         return ""
     return os.path.realpath(os.path.join(git_dir, _text(os.path.join(git_dir, "commondir")).strip()))
 
 
-def _remote_id(common: str, home: str) -> str:
+def _remote(common: str, home: str) -> tuple[str, str, bool]:
+    """Its host, its path, and whether git reaches it by ssh."""
     config = os.path.join(common, "config")
     remotes = list(_settings(config, "remote", "url"))
     urls = [url for name, url in remotes if name == "origin"] + [url for _, url in remotes]
     if not urls:
-        return ""
-    host, path = _host_and_path(urls[0])
-    if "." not in host:  # it may be a short form, such as gh:me/shop
-        host, path = _host_and_path(_written_out(urls[0], config, home))
+        return "", "", False
+    # A host with no dot may be a short form, such as gh:me/shop.
+    url = urls[0] if "." in _host_and_path(urls[0])[0] else _written_out(urls[0], config, home)
+    host, path = _host_and_path(url)
     if not host:
         main_worktree = common.removesuffix("/.git")
         path = os.path.realpath(os.path.join(main_worktree, os.path.expanduser(path)))
-    steps = [step for step in path.split("/") if step not in ("", "~")]
-    return "/".join([host, *steps]).removesuffix(".git").rstrip("/")
+    path = "".join(f"/{step}" for step in path.split("/") if step not in ("", "~"))
+    is_ssh = bool(host) and ("://" not in url or "ssh" in url.partition("://")[0])
+    return host, path.removesuffix(".git").rstrip("/"), is_ssh
+
+
+def _behind_alias(host: str, home: str) -> str:
+    """The host that an ssh alias stands for. Not a mere route, such as an IP address: that differs by node."""
+    config = f"{home}/.ssh/config"
+    if host in _FORGES or not re.search(r"(?im)^\s*(hostname|include)\b", _text(config)):
+        return host
+    # ssh tells upper from lower case in an alias.
+    typed = re.search(rf"(?i)(?<![\w.-]){re.escape(host)}(?![\w.-])", _text(config))
+    command = ("ssh", "-G", "-F", config, "--", typed[0] if typed else host)
+    try:
+        answer = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=5).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return host
+    found = re.search(r"(?m)^hostname (\S+\.[a-z]+)$", os.fsdecode(answer))
+    real = found[1] if found else host
+    return real if "." not in host or real.endswith(_FORGES) or real in host else host
 
 
 def _host_and_path(url: str) -> tuple[str, str]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..store.hive import Hive
 from . import messages, transcripts
+from .project import canonical
 from .transcripts import Header
 
 # How far from a place a name or a message is looked for. A stored system prompt comes before the first.
@@ -43,7 +44,7 @@ def record(hive: Hive, path: str) -> Record:
         data = entry.get("data")
         if isinstance(data, dict) and data.get("session") == session:
             home, cwd, project, root = (_text(data.get(name)) for name in ("home", "cwd", "project", "root"))
-            return Record(home, cwd, project, root, data.get("program") is True)
+            return Record(home, cwd, canonical(project), root, data.get("program") is True)
     return Record()
 
 

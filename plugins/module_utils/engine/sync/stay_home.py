@@ -28,6 +28,11 @@ class DanglingLinkError(OSError):
 
 
 class PrivateHooks(Hooks):
+    def prepare(self, hive: Hive) -> None:
+        from ..sessions import held_files
+
+        held_files.settle(hive)
+
     def after_sync(self, hive: Hive, *, wait: bool) -> None:
         if hive.config.get_list("hive.private") or notices.stored(hive, [TRAVELLED]):
             from ..sessions.travelled import name_travelled
@@ -88,7 +93,9 @@ def without_private(
 def holds_private(hive: Hive, path: str, data: bytes) -> bool:
     """For the very bytes that would leave. A shared session may become private at any turn."""
     if not _is_of_a_session(path):
-        return False
+        from ..sessions import held_files
+
+        return held_files.holds(hive, path, data)
     from ..sessions.private import Private
 
     kept = Private(hive)
