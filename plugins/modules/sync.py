@@ -91,7 +91,7 @@ conflicts:
   type: list
   elements: str
 unshared:
-  description: What the user keeps here that does not sync, and that no run has named yet.
+  description: What here does not sync, or is replaced by pi-hive, and no run has named yet.
   returned: outside check mode
   type: list
   elements: str
@@ -105,6 +105,7 @@ from typing import NamedTuple
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import Params, Result, run, succeeded
+from ..module_utils.engine.doctor.own_tools import redundant
 from ..module_utils.engine.errors import SYNCED
 from ..module_utils.engine.ops.status import preview
 from ..module_utils.engine.provision import command
@@ -158,7 +159,7 @@ def work(params: Params, changes: Changes) -> Result:
         for item in open_conflicts(hive)
     ]
     warnings = [*result.warnings, *held, *conflicts]
-    staying, named = left_behind(hive), NAMED.read(hive).names
+    staying, named = [*left_behind(hive), *redundant(hive)], NAMED.read(hive).names
     unshared = [each for each in staying if each.path not in named]
     if params["name_unshared"]:
         warnings += [f"{hive.config.node}: {each.text}" for each in folded(unshared)]

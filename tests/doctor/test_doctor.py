@@ -293,6 +293,31 @@ def test_an_open_conflict_is_named(node, air):
     assert "skills/deploy/SKILL.md" in only(doctor(node), "conflict")
 
 
+def notes(node):
+    return [each["name"] for each in run(node, "doctor", "--json").json["notes"]]
+
+
+def test_a_stray_file_and_an_accident_that_sync_has_undone_are_only_notes(node):
+    node.write("notes.txt", "Buy milk.\n")
+    node.delete("memory")
+    node.sync()
+
+    assert doctor(node) == {}
+    assert {"left-behind", "put-back"} <= set(notes(node))
+
+
+def test_a_cron_job_of_the_users_that_runs_git_here_is_a_note_also_through_a_script(node, tmp_path):
+    (tmp_path / "hourly").write_text(f"#!/bin/sh\ncd {node.root}\ngit pull --no-edit\n")
+    for line, expected in (
+        (f"0 * * * * {tmp_path}/hourly >/dev/null", ["own-cron"]),
+        ("0 * * * * git -C ~/.pi/agent push\r", ["own-cron"]),
+        ("# 0 * * * * git -C ~/.pi/agent push", []),
+        ("0 * * * * tar -cf /backup/pi.tar ~/.pi/agent", []),
+    ):
+        (tmp_path / "crontab").write_text(f"{CRONTAB}{line}\n")
+        assert notes(node) == expected
+
+
 def test_a_check_that_cannot_run_does_not_hide_the_others(node):
     node.write(".git/HEAD", "")
     node.write("AGENTS.override.md", "Only here.\n")

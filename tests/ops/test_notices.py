@@ -10,7 +10,8 @@ from tests.support.transcripts import PATH, entry, header
 
 
 def kinds(node):
-    return [each["name"] for each in node.run("doctor", "--json").json["findings"]]
+    found = node.run("doctor", "--json").json
+    return [each["name"] for each in found["findings"] + found["notes"]]
 
 
 def commit_a_key(node):

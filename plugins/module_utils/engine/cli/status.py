@@ -27,16 +27,17 @@ def run_status(options: Namespace) -> Reply:
 
 def doctor_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--history", action="store_true", help="also search all history for secrets (slow)")
-    parser.epilog = "Changes no file, and exits 1 if it finds a problem."
+    parser.epilog = "Changes no file, and exits 1 only if something needs a person."
 
 
 def run_doctor(options: Namespace) -> Reply:
     from ..doctor.run import diagnose
 
     found = folded(diagnose(Hive(options.dir), history=options.history))
-    faults, notes = [each for each in found if not each.harmless], [each for each in found if each.harmless]
+    faults = [each for each in found if each.needs_person]
+    notes = [each for each in found if not each.needs_person]
     rows = [_finding(each) for each in faults] or ["No problems found."]
-    rows += [f"Note: {_dated(each, each.text)}" for each in notes]
+    rows += [f"Note: {each.kind}: {_dated(each, each.text)}" for each in notes]
     result = {"findings": findings_view(faults), "notes": findings_view(notes)}
     return Reply(result, "\n".join(rows), EXIT_FAILED if faults else 0)
 

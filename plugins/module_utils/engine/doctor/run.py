@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from ..errors import describe
 from ..ops.status import every_notice
 from ..store.hive import Hive
-from ..store.notices import RERUN, Notice
-from . import host, network, tree
+from ..store.notices import RERUN, URGENT, Notice
+from . import host, network, own_tools, tree
 
 
 def stored_notices(hive: Hive) -> list[Notice]:
@@ -21,7 +21,7 @@ CHECKS: tuple[Callable[[Hive], Iterable[Notice]], ...] = (
     tree.rule_files,
     tree.permissions,
     tree.pi_files,
-    tree.remember_skill,
+    own_tools.redundant,
     tree.semantic_size,
     network.tailnet,
     network.keys,
@@ -40,8 +40,14 @@ def diagnose(hive: Hive, *, history: bool = False) -> tuple[Notice, ...]:
     findings: list[Notice] = []
     for check in (*CHECKS, tree.secrets_in_history) if history else CHECKS:
         try:
-            findings.extend(check(hive))
+            findings.extend(check(hive) if check is stored_notices else map(_urgent, check(hive)))
         except Exception as error:  # noqa: BLE001
             problem = f"The check of {check.__name__.replace('_', ' ')} could not run: {describe(error)}"
-            findings.append(Notice("unchecked", problem, f"Run `pi-hive sync`, which repairs .git. {RERUN}"))
+            remedy = f"Run `pi-hive sync`, which repairs .git. {RERUN}"
+            findings.append(Notice("unchecked", problem, remedy, URGENT))
     return tuple(findings)
+
+
+def _urgent(notice: Notice) -> Notice:
+    """A fault in the machine or its set-up does not pass by itself."""
+    return notice if notice.harmless else notice._replace(level=URGENT)
