@@ -78,7 +78,9 @@
     - name: Record that the node has left
       pi_hive.mind.shared_content:
         path: "{{ hive_plan.places.agent_dir }}"
-        left: ["{{ hive_leave | string }}"]
+        left: "{{ [hive_leave | string] | union(hive_former_names) }}"
+      vars:
+        hive_former_names: "{{ remote_revoked.revoked | default([]) | difference(groups.hive_nodes | default([])) }}"
       become: true
       become_user: "{{ hive_plan.user }}"
       register: hive_recorded

@@ -13,6 +13,14 @@
       ansible.builtin.import_role:
         name: pi_hive.mind.runtime
 
+    - name: Remove this node's install under another user or directory
+      ansible.builtin.include_role:
+        name: pi_hive.mind.node
+        tasks_from: earlier_install
+      loop: "{{ hive_host.earlier_installs | default([]) }}"
+      loop_control:
+        loop_var: node_earlier
+
     - name: Join the tailnet
       ansible.builtin.include_role:
         name: pi_hive.mind.tailnet

@@ -6,6 +6,7 @@ platforms:
   - {name: air}
   - {name: nas, later: true}
   - {name: vps, later: true}
+  - {name: desk, later: true}
 provisioner:
   inventory:
     group_vars:

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.support.containers import Host, playbook, power
+from tests.support.containers import NO_CHANGE, Host, playbook, power
 
 pytestmark = pytest.mark.usefixtures("disposable_hive")
 
@@ -43,20 +43,91 @@ def test_a_sleeping_node_is_reported_and_keeps_its_key_while_the_address_changes
     assert run.count("unreachable") == {"master": 0, "wsl": 1, "air": 0}
     assert air("pi-hive sync >/dev/null; git remote get-url origin") == f"ssh://pi@{address}/srv/pi.git"
     assert master.root("grep -c pi-hive: ~pi/.ssh/authorized_keys") == "2"
-    table = playbook("status").output
+    table = playbook("status", hive_master_address=address).output
     assert re.search(r"wsl +unreachable", table)
     assert re.search(r"air +in sync", table)
 
 
-def test_an_unreachable_node_is_revoked_and_the_others_are_unaffected():
+def test_a_lost_node_is_revoked_and_returns_only_by_name_with_a_new_key():
+    old_key = wsl("cat ~/.ssh/pi_hive_ed25519.pub").split()[1]
     power("stop", wsl)
     assert "wsl was not reached" in playbook("leave", hive_leave="wsl").text
     power("start", wsl)
-    assert "Permission denied" in wsl("git fetch", expect=128)
     air.remember("after the revocation")
-    air("pi-hive sync")
-    assert "after the revocation" in master("pi-hive sync; cat memory/episodic-memory.md")
+
+    run = playbook("site", expect=2)
+
+    assert "--limit wsl" in run.text and run.count("changed") == NO_CHANGE
+    assert "Permission denied" in wsl("git fetch", expect=128)
+    assert "after the revocation" in master.memory()
     assert json.loads(air("cat .hive/nodes/wsl.json"))["left"]
+
+    assert "wsl had left the hive" in playbook("site", "--limit", "wsl").text
+    assert "after the revocation" in wsl.memory()
+    assert old_key not in master.root("cat ~pi/.ssh/authorized_keys")
+
+
+def test_a_renamed_node_has_one_key_which_status_shows_and_leaving_revokes():
+    key = wsl("ssh-keygen -lf ~/.ssh/pi_hive_ed25519.pub").split()[1]
+    master.root("echo \"$(cut -d' ' -f1,2 /etc/ssh/controller.pub) me@phone\" >> ~pi/.ssh/authorized_keys")
+    table = playbook("status", nodes={"laptop": "wsl", "air": "air"}, expect=2).text
+    assert f"wsl {key} not in the inventory" in table
+    assert re.search(r"me@phone \S+ added by hand", table)
+
+    playbook("site", "--limit", "laptop", nodes={"laptop": "wsl", "air": "air"})
+
+    assert master.root("grep -o 'pi-hive:.*' ~pi/.ssh/authorized_keys").split() == [
+        "pi-hive:air",
+        "pi-hive:laptop",
+    ]
+    assert json.loads(wsl("cat .hive/nodes/wsl.json"))["left"]
+
+    renamed_again = {"nodes": {"tablet": "wsl", "air": "air"}, "hive_leave": "tablet"}
+    assert "no key has the name tablet" in playbook("leave", "--limit=master", **renamed_again, expect=2).text
+    assert "Still has a key: air" in playbook("leave", **renamed_again).text
+    assert "Permission denied" in wsl("git fetch", expect=128)
+
+
+def test_a_new_hive_user_takes_over_and_the_old_install_goes():
+    wsl.root("useradd --create-home me; (echo '@daily true'; crontab -l) | crontab -")
+    wsl.remember("written as root")
+
+    playbook("site", "--limit", "wsl", hive_user="me")
+
+    assert "written as root" in Host("wsl", "me").memory()
+    assert "--dir /home/me/.pi/agent" in Host("wsl", "me")("crontab -l")
+    assert wsl("test ! -e extensions/pi-hive.ts; crontab -l") == "@daily true"
+    assert "written as root" in wsl.memory()
+    assert "Permission denied" in wsl("git fetch", expect=128)
+
+
+def test_the_old_remote_refuses_a_node_that_slept_through_a_promotion():
+    def promote(new_master, nodes):
+        power("stop", wsl)
+        run = playbook("site", master=new_master, nodes=nodes, hive_master_address=new_master, expect=4)
+        power("start", wsl)
+        assert "The old remote now refuses every node" in run.text and not any(run.count("failed").values())
+
+    master.remember("only on the old remote")
+    master("pi-hive sync")
+
+    promote("air", ["wsl"])  # the old master is on, but not in the inventory
+
+    assert "only on the old remote" in air.memory()
+    wsl.remember("written by the sleeper")
+    for host in (wsl, master):
+        assert "the hive has moved to air" in host("pi-hive sync", expect=1)
+    table = playbook("status", master="air", nodes=["wsl"], hive_master_address="air", expect=2).text
+    assert "It syncs with ssh://pi@master/srv/pi.git" in table
+    playbook("site", "--limit", "wsl", master="air", nodes=["wsl"], hive_master_address="air")
+    assert "written by the sleeper" in air("pi-hive sync; cat memory/episodic-memory.md")
+
+    promote("master", ["wsl", "air"])  # back again, and the old master stays as a node
+
+    assert "the hive has moved to master" in wsl("pi-hive sync", expect=1)
+    assert "written by the sleeper" in master.memory()
+    assert master.root("grep -o 'pi-hive:.*' ~pi/.ssh/authorized_keys") == "pi-hive:air"
+    air.root("test ! -e /etc/sudoers.d/pi-hive; ! crontab -l | grep pi-hive")
 
 
 def test_a_hive_is_rebuilt_from_the_mirror_alone(mirror):
@@ -76,8 +147,9 @@ def test_a_side_node_whose_user_is_not_root_is_promoted():
     power("remove", master)
     wsl.remember("written with no master")
 
-    playbook("site", master="air", nodes=["wsl"], hive_master_address="air")
+    run = playbook("site", master="air", nodes=["wsl"], hive_master_address="air")
 
+    assert "the old remote could not be closed" in run.text
     assert history < air.commits() == wsl.commits()
     assert "written with no master" in air.memory()
     assert air("git remote get-url origin") == "/srv/pi.git"

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ansible.errors import AnsibleError
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.engine.errors import UsageError
-from ..module_utils.engine.provision.plan import Plan, Variables, check_spelling, find_master, plan
+from ..module_utils.engine.provision import inventory
+from ..module_utils.engine.provision.plan import Plan, Variables, plan
 
-SPEC = Path(__file__).parents[2] / "roles/hive/meta/argument_specs.yml"
+ROLES = Path(__file__).parents[2] / "roles"
 # These describe the master, so they may be set on it alone.
 OF_THE_MASTER = ("hive_remote_user", "hive_remote_path", "hive_sandbox")
 # A node may have its own way to the master.
@@ -30,15 +33,31 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def _plan(self, task_vars: Any) -> Plan:
         node, groups = task_vars["inventory_hostname"], task_vars["groups"]
-        master = find_master(groups.get("hive_master", []), groups.get("hive_nodes", []))
-        options = self._loader.load_from_file(str(SPEC))["argument_specs"]["main"]["options"]
+        inventory.check_groups(groups)
+        master = inventory.find_master(groups.get("hive_master", []), groups.get("hive_nodes", []))
+        options, others = self._options("hive"), self._options("pi") | self._options("tailnet")
         # hostvars holds what the inventory and -e set, without the role's defaults.
         own, masters = task_vars["hostvars"][node], task_vars["hostvars"][master]
-        check_spelling(own, options)
+        inventory.check_variables(own, options | others)
+        for source in task_vars.get("ansible_inventory_sources", []):
+            self._check_files(Path(source), options | others)
+        _typed(others, {name: own[name] for name in others if name in own and "no_log" not in others[name]})
         given = {name: self._templar.template(task_vars[name]) for name in options}
         variables = _typed(options, given | _from_master(own, masters))
         shared = None if "hive_transport" in own else variables["hive_transport"]
-        return plan(node, master, masters.get("hive_transport", shared) == "local", variables)
+        master_is_local = masters.get("hive_transport", shared) == "local"
+        return plan(node, master, master_is_local, variables, [name for name in options if name in own])
+
+    def _options(self, role: str) -> dict[str, Any]:
+        spec = self._loader.load_from_file(str(ROLES / role / "meta/argument_specs.yml"))
+        (entry_point,) = spec["argument_specs"].values()
+        return dict(entry_point["options"])
+
+    def _check_files(self, source: Path, options: Variables) -> None:
+        for file in sorted(source.iterdir()) if source.is_dir() else [source]:
+            if file.suffix in (".yml", ".yaml"):
+                with suppress(AnsibleError):  # Ansible has already said what it cannot parse
+                    inventory.check_indentation(self._loader.load_from_file(str(file)), options)
 
 
 def _from_master(own: Variables, masters: Variables) -> dict[str, Any]:

@@ -9,12 +9,20 @@ short_description: Lay out the nodes' status as one table
 version_added: 1.0.0
 author: The pi-hive contributors (!UNKNOWN)
 description:
-  - Gives a row for each node, also one that failed or did not answer, and then what needs attention.
+  - Gives a row for each node, also one that failed or did not answer, then the master's keys, and what
+    needs attention.
 options:
   _input:
     description: The registered result of M(pi_hive.mind.status_info), by node name.
     type: dict
     required: true
+  access:
+    description: The registered result of M(pi_hive.mind.remote_access). By default no keys are listed.
+    type: dict
+  strangers:
+    description: The nodes that have a key but are not in the inventory.
+    type: list
+    elements: str
 """
 
 EXAMPLES = r"""
@@ -30,7 +38,7 @@ _value:
   elements: str
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import zip_longest
 from typing import Any
 
@@ -52,11 +60,31 @@ HEADINGS = [
 Answer = Mapping[str, Any]
 
 
-def fleet_table(answers: Mapping[str, Answer]) -> list[str]:
+def fleet_table(
+    answers: Mapping[str, Answer], access: Answer | None = None, strangers: Collection[str] = ()
+) -> list[str]:
     rows = [HEADINGS, *([node, *_cells(answer)] for node, answer in answers.items())]
+    notes = [f"{node}: {note}" for node, answer in answers.items() for note in _notes(answer)]
+    return [*_aligned(rows), *_keys(access, strangers), *notes]
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
-    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return table + [f"{node}: {note}" for node, answer in answers.items() for note in _notes(answer)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _keys(access: Answer | None, strangers: Collection[str]) -> list[str]:
+    if not access or access.get("skipped"):
+        return []
+    if "authorized" not in access:
+        return ["The master did not say which keys it has."]
+    rows = [["KEY OF", "FINGERPRINT"]]
+    for key in access["authorized"]:
+        remark = (
+            "not in the inventory" if key["node"] in strangers else "" if key["node"] else "added by hand"
+        )
+        rows.append([key["node"] or key["comment"] or "-", key["fingerprint"], remark])
+    return _aligned(rows)
 
 
 def _cells(answer: Answer) -> list[str]:

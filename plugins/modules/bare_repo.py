@@ -13,6 +13,7 @@ extends_documentation_fragment: [pi_hive.mind.attributes]
 description:
   - Creates a bare repo on C(main), or adopts the one that is there, and makes it refuse force-pushes
     and deletions.
+  - Opens a repo again that M(pi_hive.mind.old_remote) closed, and revokes the keys that it had then.
   - Fails, changing nothing, if the path holds anything else.
 options:
   path:
@@ -43,12 +44,16 @@ from pathlib import Path
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import Params, Result, run
-from ..module_utils.engine.provision import repository
+from ..module_utils.engine.provision import old_remote, repository
 from ..module_utils.engine.provision.changes import Changes
 
 
 def work(params: Params, changes: Changes) -> Result:
-    return {"empty": repository.ensure_bare(Path(params["path"]), params["owner"], changes)}
+    path, owner = Path(params["path"]), params["owner"]
+    empty = repository.ensure_bare(path, owner, changes)
+    if owner:
+        old_remote.reopen(path, owner, changes)
+    return {"empty": empty}
 
 
 def main() -> None:

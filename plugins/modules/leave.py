@@ -11,6 +11,7 @@ version_added: 1.1.0
 author: The pi-hive contributors (!UNKNOWN)
 extends_documentation_fragment: [pi_hive.mind.attributes]
 description:
+  - Removes the hive's extension.
   - Moves a remember skill that calls C(pi-hive), and a starter C(AGENTS.md) that hides a C(CLAUDE.md),
     to the folder C(pi-hive-left).
   - M(pi_hive.mind.sync) then passes this directory over, until M(pi_hive.mind.working_tree) puts them back.

@@ -13,6 +13,11 @@ extends_documentation_fragment: [pi_hive.mind.attributes]
 description:
   - Makes C(~/.ssh/pi_hive_ed25519) if it is missing. The private half never leaves the node.
   - Run it as the user who runs pi.
+options:
+  renew:
+    description: Whether to replace a key that is there.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -38,11 +43,11 @@ from ..module_utils.engine.provision.changes import Changes
 
 
 def work(params: Params, changes: Changes) -> Result:
-    return {"public_key": access.ensure_key(Path.home(), changes)}
+    return {"public_key": access.ensure_key(Path.home(), changes, renew=params["renew"])}
 
 
 def main() -> None:
-    run(AnsibleModule({}, supports_check_mode=True), work)
+    run(AnsibleModule({"renew": {"type": "bool", "default": False}}, supports_check_mode=True), work)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ extends_documentation_fragment: [pi_hive.mind.attributes]
 description:
   - Writes the git account's login shell, which serves fetch and push on one repo and nothing else.
   - Authorises or revokes the keys of the named nodes. Every other key stays as it is.
+  - A key has one name, and is revoked under every name that it has.
 options:
   account:
     description: The git account. It must exist.
@@ -26,9 +27,14 @@ options:
     type: str
     version_added: 1.1.0
   nodes:
-    description: Each node's public key, by node name. An empty key revokes that node.
+    description: Each node's public key, by node name.
     type: dict
     default: {}
+  revoke:
+    description: Names of nodes, or public keys. V(all) stands for every node.
+    type: list
+    elements: str
+    default: []
   local_user:
     description: The user who runs pi on this host. One who is not root gets a sudo rule for fetch and push.
     type: str
@@ -47,13 +53,22 @@ EXAMPLES = r"""
 - name: Revoke a lost laptop
   pi_hive.mind.remote_access:
     account: pi
-    nodes:
-      air: ""
+    revoke: [air]
 """
 
 RETURN = r"""
 nodes:
   description: The nodes that have a key now.
+  returned: success
+  type: list
+  elements: str
+authorized:
+  description: Every key that may log in now, with its node, fingerprint and comment.
+  returned: success
+  type: list
+  elements: dict
+revoked:
+  description: The names that the revoked keys had.
   returned: success
   type: list
   elements: str
@@ -64,25 +79,31 @@ host_keys:
   elements: str
 """
 
+from dataclasses import asdict
 from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import Params, Result, run
-from ..module_utils.engine.provision import access
+from ..module_utils.engine.provision import access, keys
 from ..module_utils.engine.provision.changes import Changes
 
 
 def work(params: Params, changes: Changes) -> Result:
-    keys = access.keys_file(params["account"])
+    file = access.keys_file(params["account"], or_planned=changes.dry_run)
     if params["shell"]:
         changes.program(Path(params["shell"]), params["shell_script"])
     if params["local_user"]:
         access.allow_local(params["local_user"], params["sudoers"], changes)
-    access.authorise(keys, params["nodes"], changes)
+    revoked = keys.revoke(file, params["revoke"], changes)
+    if params["nodes"]:
+        keys.authorise(file, params["nodes"], changes)
+    listed = keys.listed(file)
     refusal = params["check_sshd"] and access.sshd_refusal(params["account"])
     return {
-        "nodes": access.authorised(keys),
+        "nodes": [key.node for key in listed if key.node],
+        "authorized": [asdict(key) for key in listed],
+        "revoked": [key.node for key in revoked if key.node],
         "host_keys": access.host_keys(),
         "warnings": [f"No node can sync. In the master's sshd_config, {refusal}"] if refusal else [],
     }
@@ -93,6 +114,7 @@ def main() -> None:
         "account": {"type": "str", "required": True},
         "shell": {"type": "path"},
         "nodes": {"type": "dict", "default": {}},
+        "revoke": {"type": "list", "elements": "str", "default": []},
         "local_user": {"type": "str"},
         "shell_script": {"type": "str"},
         "sudoers": {"type": "str"},

@@ -21,6 +21,12 @@ options:
     description: Whether to give the remote a moment to answer. Otherwise it goes by what the last sync saw.
     type: bool
     default: true
+  master:
+    description: The master that the node should have. Any other needs attention.
+    type: str
+  origin:
+    description: The remote that the node should have. Any other needs attention.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -36,7 +42,7 @@ node:
   returned: success
   type: str
 state:
-  description: One of V(in sync), V(ahead), V(behind), V(offline), V(rejected) and V(failed).
+  description: One of V(in sync), V(ahead), V(behind), V(offline), V(rejected), V(failed) and V(wrong remote).
   returned: success
   type: str
 since:
@@ -104,16 +110,34 @@ from ..module_utils.adapter import Params, Result, run
 from ..module_utils.engine.ops.status import status
 from ..module_utils.engine.provision.changes import Changes
 from ..module_utils.engine.results import plain
-from ..module_utils.engine.store.hive import Hive
+from ..module_utils.engine.store.hive import Config, Hive
+from ..module_utils.engine.store.notices import RERUN
 
 
 def work(params: Params, changes: Changes) -> Result:
-    found = status(Hive(params["path"]), ask=params["ask"])
-    return {**plain(found), "attention": found.attention}
+    hive = Hive(params["path"])
+    found = status(hive, ask=params["ask"])
+    misdirected = _misdirected(hive.config, params["master"], params["origin"])
+    state = "wrong remote" if misdirected else found.state
+    return {**plain(found), "state": state, "attention": [*misdirected, *found.attention]}
+
+
+def _misdirected(config: Config, master: str | None, origin: str | None) -> list[str]:
+    own_master = config.get("hive.master")
+    if origin and config.origin != origin:
+        return [f"It syncs with {config.origin}, but the inventory's remote is {origin}. {RERUN}"]
+    if master and own_master not in ("", master):
+        return [f"It syncs with {config.origin} on {own_master}, but the master is {master}. {RERUN}"]
+    return []
 
 
 def main() -> None:
-    options = {"path": {"type": "path", "required": True}, "ask": {"type": "bool", "default": True}}
+    options = {
+        "path": {"type": "path", "required": True},
+        "ask": {"type": "bool", "default": True},
+        "master": {"type": "str"},
+        "origin": {"type": "str"},
+    }
     run(AnsibleModule(options, supports_check_mode=True), work)
 
 

@@ -47,6 +47,10 @@ options:
     description: Further git settings of the repo. An empty value unsets one.
     type: dict
     default: {}
+  mirror:
+    description: The URL that this node also pushes to. It may hold a token, and is never shown.
+    type: str
+    default: ""
   find_pi:
     description: Whether to record the pi and Node that the user's shell finds, so that cron uses the same.
     type: bool
@@ -85,6 +89,7 @@ def work(params: Params, changes: Changes) -> Result:
     path = Path(params["path"])
     origin = tree.Origin(params["origin"], params["host_keys"], params["connect_to"], params["origin_owner"])
     settings = {name: str(value) for name, value in params["settings"].items()}
+    settings["hive.mirror"] = params["mirror"]
     if params["find_pi"]:
         settings |= tree.pi_settings()
     joined = tree.ensure(path, params["node"], origin, settings, changes)
@@ -102,6 +107,7 @@ def main() -> None:
         "connect_to": {"type": "str", "default": ""},
         "origin_owner": {"type": "str", "default": ""},
         "settings": {"type": "dict", "default": {}},
+        "mirror": {"type": "str", "default": "", "no_log": True},
         "find_pi": {"type": "bool", "default": False},
         "extension": {"type": "str"},
     }

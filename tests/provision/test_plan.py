@@ -3,17 +3,20 @@ import subprocess
 import pytest
 import yaml
 from pi_hive.errors import UsageError
-from pi_hive.provision.plan import check_spelling, find_master, plan
+from pi_hive.provision.inventory import check_groups, check_indentation, check_variables, find_master
+from pi_hive.provision.plan import plan
 
 from tests.provision.playbooks import ROOT
 
-SPEC = yaml.safe_load((ROOT / "roles/hive/meta/argument_specs.yml").read_text())["argument_specs"]["main"]
+SPEC = yaml.safe_load((ROOT / "roles/hive/meta/argument_specs.yml").read_text())["argument_specs"][
+    "variables"
+]
 DEFAULTS = yaml.safe_load((ROOT / "roles/hive/defaults/main.yml").read_text())
 
 
 def plan_for(node="wsl", **changes):
     derived = {"hive_agent_dir": "/root/.pi/agent", "hive_checkpoint": node == "master"}
-    return plan(node, "master", False, DEFAULTS | derived | changes)
+    return plan(node, "master", False, DEFAULTS | derived | changes, changes)
 
 
 def test_every_variable_is_described_in_the_spec_and_the_manual():
@@ -80,11 +83,43 @@ def test_an_address_may_be_a_name_or_an_ip_with_a_port(address, tail):
     assert remote.address + remote.suffix == tail
 
 
-@pytest.mark.parametrize("name", ["hive_sync_minute", "HIVE_TRANSPORT", "hive_master_adress"])
-def test_a_misspelt_variable_is_not_ignored(name):
-    check_spelling(["ansible_host", "hive_leave", "hive_pi_auth", "hive_user"], DEFAULTS)
-    with pytest.raises(UsageError, match=f"no variable {name}. Did you mean hive_"):
-        check_spelling([name], DEFAULTS)
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("hive_private_folders", "hive_private"),
+        ("hive_carry", "hive_carry_work"),
+        ("hive_sync", "hive_sync_extra"),
+        ("HIVE_TRANSPORT", "hive_transport"),
+        ("hive-private", "hive_private"),
+        ("pi_hive_user", "hive_user"),
+        ("hve_master_address", "hive_master_address"),
+        ("hive_forget_sesion", "hive_forget_session"),
+    ],
+)
+def test_an_unknown_variable_is_refused_with_the_nearest(name, meant):
+    with pytest.raises(UsageError, match=rf"no variable {name}. Did you mean {meant}\?"):
+        check_variables({name: False}, DEFAULTS)
+
+
+def test_other_variables_and_the_results_of_an_earlier_playbook_are_left_alone():
+    theirs = {"ansible_host": "a", "vault_hive_pi_auth": "b", "archive_user": "c", "hive_leave": "air"}
+    check_variables({**theirs, "hive_plan": {"changed": False}}, DEFAULTS)
+
+
+@pytest.mark.parametrize("name", ["hive_node", "hive-nodes", "hivenodes"])
+def test_a_misspelt_group_is_refused_unless_its_hosts_are_in_the_hive(name):
+    check_groups({"hive_nodes": ["air"], name: ["air"], "web": ["www"]})
+    with pytest.raises(UsageError, match="Did you mean hive_nodes"):
+        check_groups({"hive_nodes": ["wsl"], name: ["air"]})
+
+
+@pytest.mark.parametrize(
+    "text", ["hive_private: [/a]", "all: {hive_private: [/a]}", "all: {children: {b: {hive_private: [/a]}}}"]
+)
+def test_a_variable_outside_vars_is_refused(text):
+    check_indentation(yaml.safe_load((ROOT / "inventory/hosts.example.yml").read_text()), DEFAULTS)
+    with pytest.raises(UsageError, match="hive_private is not under"):
+        check_indentation(yaml.safe_load(text), DEFAULTS)
 
 
 def test_the_engine_is_told_what_stays_home_and_what_is_carried():
@@ -92,11 +127,6 @@ def test_the_engine_is_told_what_stays_home_and_what_is_carried():
     assert settings["hive.private"] == '["~/clients", "/srv/a b/"]'
     assert (settings["hive.abandonedMinutes"], settings["hive.master"]) == ("0", "master")
     assert settings["hive.carryWork"] == settings["hive.checkpointAbandoned"] == "false"
-
-
-def test_only_the_master_mirrors():
-    master, wsl = (plan_for(node, hive_mirror="git://vault/pi") for node in ("master", "wsl"))
-    assert (master.settings["hive.mirror"], wsl.settings["hive.mirror"]) == ("git://vault/pi", "")
 
 
 def test_an_extra_name_is_shared_literally(tmp_path):

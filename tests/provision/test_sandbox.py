@@ -2,11 +2,13 @@
 
 import json
 import re
+import secrets
 import subprocess
 
 import pytest
 
 from tests.provision.playbooks import ROOT, play
+from tests.support.hive import CLOSED_PORT
 
 UNCHANGED = {"master": 0, "wsl": 0, "air": 0}
 EPISODIC = "memory/episodic-memory.md"
@@ -62,10 +64,19 @@ def sandbox(tmp_path):
 
 
 def test_a_hive_is_brought_up_used_and_left(sandbox):
-    assert all(sandbox.play("site.yml", "--check", "--diff").count("changed").values())
+    token = secrets.token_hex(12)
+    mirror = f"http://me:{token}@127.0.0.1:{CLOSED_PORT.getsockname()[1]}/pi.git"
+    preview = sandbox.play("site.yml", "--check", "--diff", hive_mirror=mirror)
+    assert all(preview.count("changed").values())
     assert not sandbox.root.exists()
+    assert len(preview.output.splitlines()) < 400 and "+@reboot" in preview.output
 
-    sandbox.play("site.yml")
+    runs = [preview, sandbox.play("site.yml", "--diff", "-vvv", hive_mirror=mirror)]
+    assert sandbox.git("master", "config", "hive.mirror") == mirror
+    assert "mirror" not in sandbox.git("wsl", "config", "--local", "--list")
+    runs += [sandbox.play("playbooks/status.yml", "-vvv", hive_mirror=mirror, expect=2)]
+    runs += [sandbox.play("site.yml", "--diff", "-vvv", "--limit=master")]
+    assert not any(token in run.output for run in runs)
     air, master = ((sandbox.root / node / "crontab").read_text() for node in ("air", "master"))
     assert "*/15 * * * *" in air and "checkpoint" in air
     assert "*/10 * * * *" in master and "checkpoint" not in master
@@ -77,7 +88,7 @@ def test_a_hive_is_brought_up_used_and_left(sandbox):
     before = sandbox.files()
     preview = sandbox.play("playbooks/sync.yml", "--check", "--diff")
     assert preview.count("changed") == {"master": 1, "wsl": 0, "air": 1}
-    assert "-ahead 0, behind 1, dirty" in preview.output
+    assert re.search(r"-ahead 0, behind [1-9], dirty", preview.output)
     assert sandbox.files() == before
 
     assert sandbox.play("site.yml").count("changed") == UNCHANGED
@@ -150,6 +161,9 @@ def test_a_run_says_what_needs_a_person(sandbox):
         sandbox.write(node, "prompts/deploy.md", f"as {node} does it\n")
     sandbox.write("wsl", "instructions/style.md", "short words\n")
     sandbox.write("wsl", "notes/a.md", "named in hive_sync_extra\n")
+    sandbox.write("wsl", SKILL, "cd /root/.pi/agent\ngit add -A\ngit pull --no-edit\ngit push\n")
+    hourly = "0 * * * * cd /root/.pi/agent && git pull --no-edit && git push\n"
+    (sandbox.root / "master/crontab").write_text(f"@daily cd /srv/blog && git pull\n{hourly}")
 
     first, second = (sandbox.play("site.yml", "--limit", "master,wsl").text for _ in range(2))
 
@@ -157,13 +171,17 @@ def test_a_run_says_what_needs_a_person(sandbox):
     assert "wsl: instructions/ stays on this node" in first and "add instructions to hive_sync_extra" in first
     assert "notes/ stays" not in first and "stays on this node" not in second
     assert sandbox.path("master", "notes/a.md").exists()
+    assert re.findall(r"(\w+): Your own cron job, line (\d)", first) == [("master", "2")]
+    assert f"skill, {SKILL}" in first and "pi-hive checkpoint" in first and "pi-hive close" in first
+    assert "own cron job" not in second and hourly in (sandbox.root / "master/crontab").read_text()
 
 
-def test_a_master_that_fails_its_first_look_stops_every_node(sandbox):
-    sandbox.path("master").parent.mkdir(parents=True)
-    sandbox.path("master").touch()
-    assert "Nothing was changed, because master failed" in sandbox.play("site.yml", expect=2).text
-    assert [path.name for path in sandbox.root.iterdir()] == ["master"]
+@pytest.mark.parametrize("node", ["master", "air"])
+def test_a_host_that_fails_its_first_look_stops_them_all(sandbox, node):
+    sandbox.path(node).parent.mkdir(parents=True)
+    sandbox.path(node).touch()
+    assert f"Nothing was changed, because {node} failed" in sandbox.play("site.yml", expect=2).text
+    assert [path.name for path in sandbox.root.iterdir()] == [node]
 
 
 @pytest.mark.parametrize(
@@ -173,9 +191,19 @@ def test_a_master_that_fails_its_first_look_stops_every_node(sandbox):
         ("[hive_master]\nmaster\n[hive_nodes]\nwsl hive_transport=pigeon\n", "hive_transport must be one of"),
         ("[hive_master]\nmaster\n[hive_nodes]\nwsl hive_agent_dir=agent\n", "Set it to an absolute path"),
         ("[hive_master]\nmaster\n[hive_nodes]\nwsl hive_remote_path=/a\n", "differs from the master's"),
+        ("[hive_master]\nmaster\n[hive_nodes]\nwsl hive_private_folders=/a\n", "Did you mean hive_private?"),
+        ("[hive_master]\nmaster\n[hive_nodes]\nwsl hive_tailscale_timeout=soon\n", "hive_tailscale_timeout"),
     ],
 )
 def test_bad_input_on_one_host_stops_them_all(sandbox, inventory, message):
     sandbox.inventory.write_text(inventory + "[all:vars]\nhive_transport=local\n")
     assert message in sandbox.play("site.yml", expect=2).text
+    assert not sandbox.root.exists()
+
+
+def test_a_variable_that_is_indented_wrongly_stops_the_run(sandbox, tmp_path):
+    sandbox.inventory = tmp_path / "hosts.yml"
+    text = (ROOT / "inventory/local.yml").read_text()
+    sandbox.inventory.write_text(text.replace("  vars:", "  hive_private: [~/clients]\n  vars:"))
+    assert "hive_private is not under `vars:`" in sandbox.play("site.yml", expect=2).text
     assert not sandbox.root.exists()

@@ -9,7 +9,8 @@ from tests.provision.playbooks import ROOT, play, render
 def test_the_sudo_rule_escapes_only_what_sudo_and_sudo_rs_both_understand(tmp_path):
     names = {"remote_local_user": "ALICE", "remote_account": "pi", "remote_path": "/srv/a+b, c.git"}
     rule = " ".join(render(tmp_path, "remote", "sudoers.j2", **names).replace("\\\n", "").split())
-    assert rule.startswith(r'"ALICE" ALL=(pi) NOPASSWD: /usr/bin/git-upload-pack /srv/a+b\,\ c.git, /usr/')
+    assert rule.startswith('"ALICE" ALL=(pi) NOPASSWD: /usr/')
+    assert r" git-upload-pack /srv/a+b\,\ c.git, /usr/" in rule
 
 
 def test_an_edited_template_changes_the_host_and_doctor_accepts_it(tmp_path):

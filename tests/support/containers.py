@@ -89,8 +89,12 @@ class Host:
 
 
 def playbook(name, *words, master="master", nodes=("wsl", "air"), expect=0, **variables):
-    """Run a playbook on the scenario's hosts, in the given groups and with `variables` on top."""
-    groups = {"hive_master": {"hosts": {master: None}}, "hive_nodes": {"hosts": dict.fromkeys(nodes)}}
+    """Run a playbook on the scenario's hosts, in the given groups and with `variables` on top.
+
+    `nodes` may be a dict, which gives each name in the inventory its container.
+    """
+    hosts = {node: {"ansible_host": nodes[node]} if isinstance(nodes, dict) else None for node in nodes}
+    groups = {"hive_master": {"hosts": {master: None}}, "hive_nodes": {"hosts": hosts}}
     scenario_file("groups.json").write_text(json.dumps(groups))
     declared = Path(os.environ["MOLECULE_EPHEMERAL_DIRECTORY"], "inventory")
     inventories = ("-i", declared, "-i", scenario_file("groups.json"))

@@ -1,6 +1,7 @@
 ---
+# The plan module checks these once. Under the name main, Ansible would do so again in every play.
 argument_specs:
-  main:
+  variables:
     short_description: The variables that describe a hive
     description: It has no tasks. The other roles depend on it for these defaults.
     options:
@@ -34,6 +35,7 @@ argument_specs:
       hive_mirror:
         description: A second git URL that the master pushes to, and refills an empty hive from.
         type: str
+        no_log: true
       hive_sync_minutes:
         description: Minutes between cron's syncs, from 1 to 60.
         type: int

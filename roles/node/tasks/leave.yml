@@ -10,12 +10,7 @@
     command: "{{ hive_plan.places.command }}"
     library: "{{ hive_plan.places.library }}"
 
-- name: Remove the extension
-  ansible.builtin.file:
-    path: "{{ hive_plan.places.agent_dir }}/extensions/pi-hive.ts"
-    state: absent
-
-- name: Move away what pi cannot use without the command
+- name: Remove the extension, and move away what pi cannot use without the command
   pi_hive.mind.leave:
     path: "{{ hive_plan.places.agent_dir }}"
   become: true

@@ -18,6 +18,7 @@
         host_keys: "{{ remote_access.host_keys | default([]) if hive_plan.needs_key else [] }}"
         connect_to: "{{ node_tailnet.ip | default('') if node_discovers | bool else '' }}"
         settings: "{{ hive_plan.settings }}"
+        mirror: "{{ node_mirror }}"
         find_pi: "{{ not hive_plan.local }}"
         extension: "{{ lookup('template', 'pi-hive.ts.j2') }}"
       register: node_tree
@@ -30,7 +31,7 @@
       register: node_refill
       ignore_errors: true  # a mirror that is down must not keep the hive from starting
       when:
-        - hive_plan.settings['hive.mirror'] | length > 0
+        - node_mirror | length > 0
         - remote_repo.empty | default(false)
         - not ansible_check_mode
 
@@ -43,6 +44,12 @@
       # Memory on its way between nodes is the hive's daily work, not a change to the host.
       changed_when: node_sync is changed and node_tree is changed
       when: not ansible_check_mode
+
+    - name: Record that this node's former name is no longer in use
+      pi_hive.mind.shared_content:
+        path: "{{ hive_plan.places.agent_dir }}"
+        left: "{{ hive_terms.former_names }}"
+      when: hive_terms.former_names | length > 0
 
 - name: Schedule the sync, the upkeep and the checkpoint
   pi_hive.mind.schedule:

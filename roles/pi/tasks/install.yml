@@ -9,11 +9,12 @@
       To install pi yourself, set hive_pi_install to false.
     quiet: true
 
-- name: Make the release's folder
+- name: Make the folder {{ pi_release }}
   ansible.builtin.file:
     path: "{{ pi_release }}"
     state: directory
     mode: "0755"
+  diff: false
 
 - name: Download and install
   when: not ansible_check_mode

@@ -1,10 +1,15 @@
 ---
+- name: Leave the old master
+  ansible.builtin.include_tasks: move.yml
+  when: hive_terms.moves
+
 - name: Make this node's key
   pi_hive.mind.node_key:
+    renew: true
   become: true
   become_user: "{{ hive_user }}"
   register: remote_new_key
-  when: hive_plan.needs_key and not hive_host.public_key
+  when: hive_plan.needs_key and hive_terms.new_key
 
 - name: Offer this node's key
   ansible.builtin.set_fact:
@@ -20,9 +25,9 @@
     local_user: "{{ remote_local_user }}"
     sudoers: "{{ lookup('template', 'sudoers.j2') }}"
     check_sshd: "{{ hive_transport != 'tailscale_ssh' }}"
-    nodes: "{{ dict(ansible_play_hosts | zip(remote_keys) | selectattr(1)) }}"
+    nodes: "{{ dict(remote_nodes | zip(remote_nodes | map('extract', hostvars, 'remote_key'))) }}"
   vars:
-    remote_keys: "{{ ansible_play_hosts | map('extract', hostvars, 'remote_key') | map('default', '') }}"
+    remote_nodes: "{{ ansible_play_hosts | reject('eq', hive_plan.master) | list }}"
   delegate_to: "{{ hive_plan.master }}"
   run_once: true
   register: remote_access

@@ -1,13 +1,13 @@
-"""Who may reach the bare repo: the two accounts, the nodes' keys, the master's host keys and sudo."""
+"""Who may reach the bare repo: the two accounts, a node's key, the master's host keys and sudo."""
 
 import grp
-import hashlib
 import os
 import pwd
 import re
 import shlex
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -15,14 +15,14 @@ from urllib.parse import urlsplit
 from ..errors import HiveError, UsageError
 from .changes import Changes, MissingError, read, run_program
 
+LIBRARY = "/usr/local/lib/pi-hive"
+SHELL = f"{LIBRARY}/git-only"
 KEY = ".ssh/pi_hive_ed25519"
 PUBLIC_KEY = KEY + ".pub"
 KNOWN_HOSTS = ".ssh/pi_hive_known_hosts"
 SUDOERS = Path("/etc/sudoers.d/pi-hive")
+GIT_HOME = "/var/lib/pi-hive"
 SERVICES = ("git-upload-pack", "git-receive-pack")
-
-_NODE_LINE = re.compile(r'restrict,command="node \w+" .* pi-hive:(\S+)')
-_PUBLIC_KEY = re.compile(r"(\S+ [A-Za-z0-9+/=]+)(?: .*)?")
 
 
 def user_account(name: str) -> pwd.struct_passwd:
@@ -41,38 +41,20 @@ def git_account(name: str) -> pwd.struct_passwd:
         raise MissingError(f"There is no account {name}. Run site.yml on the master.") from None
 
 
-def keys_file(account: str) -> Path:
-    return Path(git_account(account).pw_dir, ".ssh/authorized_keys")
+def keys_file(account: str, *, or_planned: bool = False) -> Path:
+    """With `or_planned`, the account need not exist yet."""
+    if or_planned:
+        with suppress(MissingError):
+            return keys_file(account)
+    return Path(GIT_HOME if or_planned else git_account(account).pw_dir, ".ssh/authorized_keys")
 
 
-def authorised(keys: Path) -> list[str]:
-    return [match[1] for match in map(_NODE_LINE.fullmatch, read(keys).splitlines()) if match]
-
-
-def authorise(keys: Path, nodes: Mapping[str, str], changes: Changes) -> None:
-    """Give each named node the key beside it, or none if that is empty. Other lines stay."""
-    lines: dict[str | int, str] = {}
-    for number, line in enumerate(read(keys).splitlines()):
-        match = _NODE_LINE.fullmatch(line)
-        lines[match[1] if match else number] = line + "\n"
-    lines.update({node: _key_line(node, key) if key else "" for node, key in nodes.items()})
-    changes.file(keys, "".join(lines.values()))
-
-
-def _key_line(node: str, public_key: str) -> str:
-    match = _PUBLIC_KEY.fullmatch(public_key.strip())
-    if not match:
-        raise UsageError(f"The key of {node} is not one OpenSSH public key.")
-    token = hashlib.sha256(f"{node} {match[1]}".encode()).hexdigest()[:16]
-    return f'restrict,command="node {token}" {match[1]} pi-hive:{node}\n'
-
-
-def local_command(service: str, account: str, *, root: bool) -> str:
-    """How the master's own tree runs `service`: as the repo's owner, so that no file there changes hands."""
+def local_command(account: str, *, root: bool) -> str:
+    """How the master runs the git account's shell: as the repo's owner, so that no file changes hands."""
     name = shlex.quote(account)
     if root:
-        return f"env -C / setpriv --reuid={name} --regid=$(id -g {name}) --clear-groups --reset-env {service}"
-    return f"env -C / sudo -n -H -u {name} /usr/bin/{service}"
+        return f"env -C / setpriv --reuid={name} --regid=$(id -g {name}) --clear-groups --reset-env {SHELL}"
+    return f"env -C / sudo -n -H -u {name} {SHELL}"
 
 
 def allow_local(user: str, sudoers: str, changes: Changes) -> None:
@@ -80,7 +62,7 @@ def allow_local(user: str, sudoers: str, changes: Changes) -> None:
     if user_account(user).pw_uid == 0:
         changes.absent(SUDOERS)
         return
-    if sudoers != read(SUDOERS):
+    if sudoers != read(SUDOERS) and not changes.dry_run:
         # The visudo of sudo-rs does not read standard input.
         with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
             file.write(sudoers)
@@ -93,9 +75,9 @@ def sshd_refusal(account: str, sshd: Sequence[str] = ("/usr/sbin/sshd",)) -> str
     """Which line of sshd's configuration shuts the git account out, and what to do; empty if none does."""
     try:
         listing = run_program(*sshd, "-T", "-C", f"user={account},host=node,addr=0.0.0.0")
+        ids = os.getgrouplist(account, git_account(account).pw_gid)
     except HiveError:
         return ""  # an sshd that cannot say leaves it to the nodes' own login
-    ids = os.getgrouplist(account, git_account(account).pw_gid)
     groups = [group.gr_name for group in grp.getgrall() if group.gr_gid in ids]
     for kind, names in (("Users", [account]), ("Groups", groups)):
         denied, allowed = (re.findall(rf"(?im)^{verb}{kind} (\S+)", listing) for verb in ("Deny", "Allow"))
@@ -124,9 +106,11 @@ def public_key(home: Path) -> str:
     return read(home / PUBLIC_KEY).strip() if (home / KEY).exists() else ""
 
 
-def ensure_key(home: Path, changes: Changes) -> str:
+def ensure_key(home: Path, changes: Changes, *, renew: bool = False) -> str:
     """The public half; empty in a dry run that would have made the key."""
-    if not public_key(home) and changes.needed(home / KEY, "", "a new key pair\n"):
+    if renew or not public_key(home):
+        if not changes.needed(home / KEY, "", "a new key pair\n"):
+            return ""
         (home / KEY).parent.mkdir(0o700, exist_ok=True)
         (home / KEY).unlink(missing_ok=True)
         run_program("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "pi-hive", "-f", str(home / KEY))

@@ -1,5 +1,6 @@
 """Change a host's files and run its programs, with a record of each change for --check and --diff."""
 
+import hashlib
 import os
 import re
 import stat
@@ -45,15 +46,22 @@ class Changes:
             path.mkdir(mode, parents=True, exist_ok=True)
             path.chmod(mode)
 
-    def file(self, path: Path, text: str, mode: int = 0o644, *, via: Path | None = None) -> None:
-        """Replace the file atomically. It is written in the folder `via`, by default its own."""
-        if self.needed(path, read(path), text):
+    def file(
+        self, path: Path, text: str, mode: int = 0o644, *, via: Path | None = None, brief: bool = False
+    ) -> None:
+        """Replace the file atomically. It is written in the folder `via`, by default its own.
+
+        With `brief`, the diff has a summary in place of the text.
+        """
+        shown = summary if brief else str
+        if self.needed(path, shown(read(path)), shown(text)):
             path.parent.mkdir(0o755, parents=True, exist_ok=True)
             scratch = (via or path.parent) / f".{path.name}.{os.getpid()}"
             files.replace(str(path), files.encode(text), scratch=str(scratch), mode=mode)
 
     def program(self, path: Path, text: str) -> None:
-        self.file(path, text, 0o755)
+        """A diff shows what changes in a program, but not the whole of a new one."""
+        self.file(path, text, 0o755, brief=not path.exists())
         if path.exists() and self.needed(path, _describe_mode(path), "mode 0755\n"):
             path.chmod(0o755)
 
@@ -68,6 +76,11 @@ def read(path: Path) -> str:
         return path.read_bytes().decode(errors="surrogateescape")
     except FileNotFoundError:
         return ""
+
+
+def summary(text: str) -> str:
+    digest = hashlib.sha256(files.encode(text)).hexdigest()[:16]
+    return f"{len(text)} characters, SHA-256 {digest}\n" if text else ""
 
 
 def with_block(text: str, body: str, name: str) -> str:

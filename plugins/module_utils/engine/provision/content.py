@@ -13,7 +13,7 @@ from ..store.history import STARTER
 from ..store.hive import Hive
 from ..store.locks import sync_lock
 from . import tree
-from .changes import Changes, read, with_block
+from .changes import Changes, read, summary, with_block
 
 SKILL = "skills/remember/SKILL.md"
 
@@ -50,6 +50,7 @@ def ensure(root: Path, content: Content, changes: Changes) -> Iterator[SyncResul
 
 def leave(root: Path, changes: Changes) -> list[str]:
     """Move away what would mislead a pi that has no pi-hive. Returns where each file went."""
+    changes.absent(root / layout.EXTENSION)
     if not (root / ".git").is_dir():
         return []
     hive = Hive(str(root))
@@ -82,7 +83,7 @@ def _missing(root: Path, content: Content, changes: Changes) -> dict[str, bytes]
             wanted[name] = text.encode()
     missing = {name: data for name, data in wanted.items() if not os.path.lexists(root / name)}
     for name, data in missing.items():
-        changes.needed(root / name, "", data.decode() or "an empty file\n")
+        changes.needed(root / name, "", summary(data.decode()) or "an empty file\n")
     return missing
 
 

@@ -1,18 +1,16 @@
-"""Check the inventory, and work out from it what one host should have."""
+"""Check the values of one host's variables, and work out from them what it should have."""
 
-import difflib
 import json
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
 from ..errors import UsageError
 from ..settings import extras
-
-LIBRARY = "/usr/local/lib/pi-hive"
+from .access import LIBRARY, SHELL
 
 _NAME = re.compile(r"\w[\w.@+:-]*")
 _ADDRESS = re.compile(r"(?P<host>\w[\w.-]*|\[[0-9A-Fa-f:.]+\])(?::(?P<port>\d+))?")
@@ -55,8 +53,11 @@ class Remote:
 
 @dataclass(frozen=True)
 class Plan:
+    """Ansible prints it with -v, so it must not hold the mirror's URL. `guessed` names unset variables."""
+
     master: str
     user: str
+    guessed: list[str]
     local: bool
     needs_key: bool
     on_tailnet: bool
@@ -67,31 +68,10 @@ class Plan:
     extra: list[str]
 
 
-def find_master(masters: Sequence[str], nodes: Sequence[str]) -> str:
-    if not masters:
-        raise UsageError(
-            "The group hive_master is empty. Put the always-on host in it and the others in hive_nodes. "
-            "If Ansible warned that it could not parse the inventory, fix that first; "
-            "an INI file must be saved without a byte order mark."
-        )
-    if len(masters) > 1:
-        raise UsageError(
-            f"hive_master holds {', '.join(masters)}. Keep one, and move the rest to hive_nodes."
-        )
-    if masters[0] in nodes:
-        raise UsageError(f"{masters[0]} is in both hive_master and hive_nodes. Keep it in one of them.")
-    return masters[0]
-
-
-def check_spelling(given: Iterable[str], known: Collection[str]) -> None:
-    """Ansible would ignore a misspelt variable, and the default would silently apply."""
-    for name in given:
-        if name not in known and (close := difflib.get_close_matches(name.lower(), known, 1, 0.9)):
-            raise UsageError(f"There is no variable {name}. Did you mean {close[0]}?")
-
-
-def plan(node: str, master: str, master_is_local: bool, variables: Variables) -> Plan:
-    """`variables` are the hive_* variables of `node`, already of the right types."""
+def plan(
+    node: str, master: str, master_is_local: bool, variables: Variables, chosen: Collection[str]
+) -> Plan:
+    """`variables` are the hive_* variables of `node`, already of the right types. The user set `chosen`."""
     _check(node, variables)
     is_master = node == master
     transport = variables["hive_transport"]
@@ -102,13 +82,14 @@ def plan(node: str, master: str, master_is_local: bool, variables: Variables) ->
     return Plan(
         master=master,
         user=variables["hive_user"],
+        guessed=[name for name in ("hive_user", "hive_agent_dir") if name not in chosen],
         local=local,
         needs_key=not (local or is_master),
         on_tailnet=transport.startswith("tailscale"),
         checkpoint=variables["hive_checkpoint"],
         places=places,
         remote=_remote(variables, places, is_master),
-        settings=_settings(variables, places, master, is_master),
+        settings=_settings(variables, places, master),
         extra=_extra(variables),
     )
 
@@ -170,10 +151,10 @@ def _remote(variables: Variables, places: Places, is_master: bool) -> Remote:
     suffix = ("" if port == 22 else f":{port}") + quote(places.remote_path)
     account = variables["hive_remote_user"]
     owner = account if is_master and variables["hive_transport"] != "local" else ""
-    return Remote(account, f"{LIBRARY}/git-only", address, suffix, owner)
+    return Remote(account, SHELL, address, suffix, owner)
 
 
-def _settings(variables: Variables, places: Places, master: str, is_master: bool) -> dict[str, str]:
+def _settings(variables: Variables, places: Places, master: str) -> dict[str, str]:
     return {
         "hive.master": master,
         "hive.transport": variables["hive_transport"],
@@ -191,7 +172,6 @@ def _settings(variables: Variables, places: Places, master: str, is_master: bool
         "hive.checkpointModel": variables["hive_checkpoint_model"],
         "hive.checkpointAbandoned": str(variables["hive_checkpoint_abandoned"]).lower(),
         "hive.abandonedMinutes": str(variables["hive_abandoned_minutes"]),
-        "hive.mirror": variables["hive_mirror"] if is_master else "",
         "hive.crontab": places.crontab,
     }
 

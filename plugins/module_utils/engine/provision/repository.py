@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import GitError, UsageError
-from ..store import layout
+from ..store import fleet, layout
 from ..store.history import MAIN
 from . import access
 from .changes import Changes, MissingError, read
@@ -108,6 +108,16 @@ def bare_exists(path: Path) -> bool:
             "Move it away, or set hive_remote_path to another place."
         )
     return False
+
+
+def records(path: Path) -> dict[str, fleet.Record] | None:
+    """What the bare repo's main says of each node; None if it has no main."""
+    with opened(path) as repo:
+        if not repo.git.rev_parse("--quiet", "--verify", MAIN, with_exceptions=False):
+            return None
+        found = repo.git.grep("--null", "-e", "{", MAIN, "--", layout.NODES, with_exceptions=False)
+    rows = (row.partition("\0") for row in found.splitlines())
+    return {Path(name).stem: fleet.parse_record(text) for name, _, text in rows}
 
 
 def ensure_bare(path: Path, owner: str | None, changes: Changes) -> bool:

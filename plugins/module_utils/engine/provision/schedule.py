@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from .changes import Changes, read, run_program, with_block
+from .changes import Changes, MissingError, read, run_program, with_block
 
 
 def read_crontab(*options: str) -> str:
@@ -15,7 +15,10 @@ def ensure_in_file(path: Path, lines: str, changes: Changes) -> None:
 
 def ensure_for_user(user: str, lines: str, changes: Changes) -> None:
     subject = f"The crontab of {user}"
-    before = read_crontab("-u", user)
+    try:
+        before = read_crontab("-u", user)
+    except MissingError:
+        before = ""  # a dry run has not installed cron
     after = with_block(before, lines, subject)
     if changes.needed(subject, before, after):
         run_program("crontab", "-u", user, "-", stdin=after)

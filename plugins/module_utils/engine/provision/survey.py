@@ -60,6 +60,15 @@ def host(user: str, *, master: bool) -> Host:
     )
 
 
+def machine() -> str:
+    """What tells this machine from any other until it reboots, even from its copy or a container on it.
+
+    The git account's shell works out the same text.
+    """
+    root = os.stat("/")
+    return f"{read(Path('/proc/sys/kernel/random/boot_id')).strip()}-{root.st_dev}-{root.st_ino}"
+
+
 def account_ready(name: str, shell: str) -> bool:
     """Whether the git account is as it should be. One that a person logs in to is never taken over."""
     try:

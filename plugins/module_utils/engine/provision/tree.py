@@ -4,11 +4,13 @@ import itertools
 import os
 import pwd
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UsageError
 from ..store import layout
+from ..store.hive import Hive
 from . import access, repository, survey
 from .changes import Changes, read
 
@@ -66,6 +68,8 @@ def ensure(path: Path, node: str, origin: Origin, settings: Mapping[str, str], c
         "hive.node": node,  # last, because it marks the tree as joined
     }
     repository.configure(path / ".git", current, wanted, changes)
+    if origin.host_keys and not changes.dry_run:
+        _drop_connections_of_an_old_key(path)
     if has_left(path):
         _rejoin(path, changes)
     return "hive.node" not in current
@@ -81,7 +85,7 @@ def pi_settings() -> dict[str, str]:
 
 
 def install_extension(path: Path, source: str, changes: Changes) -> None:
-    changes.file(path / layout.EXTENSION, source, via=path / ".git")
+    changes.file(path / layout.EXTENSION, source, via=path / ".git", brief=True)
 
 
 def _set_old_origin_aside(path: Path, current: Mapping[str, str], url: str, changes: Changes) -> None:
@@ -111,15 +115,22 @@ def _rejoin(path: Path, changes: Changes) -> None:
     changes.absent(path / LEFT_LIST)
 
 
+def _drop_connections_of_an_old_key(path: Path) -> None:
+    """Syncs share one ssh connection, which stays logged in with the key that opened it."""
+    with suppress(FileNotFoundError):
+        made = (Path.home() / access.KEY).stat().st_mtime
+        for socket in Path(Hive.state_dir_of(str(path))).glob("ssh-*"):
+            if socket.stat().st_mtime < made:
+                socket.unlink()
+
+
 def _connection(origin: Origin, changes: Changes) -> dict[str, str]:
     """Every name is given, so that a change of transport or of role clears the old ones."""
     ssh = ""
     if origin.host_keys:
         ssh = access.pin(Path.home(), origin.url, origin.host_keys, origin.connect_to, changes)
-    upload, receive = (
-        access.local_command(service, origin.owner, root=os.geteuid() == 0) if origin.owner else ""
-        for service in access.SERVICES
-    )
+    shell = access.local_command(origin.owner, root=os.geteuid() == 0)
+    upload, receive = (f"{shell} {service}" if origin.owner else "" for service in access.SERVICES)
     return {
         "remote.origin.url": origin.url,
         "remote.origin.uploadpack": upload,

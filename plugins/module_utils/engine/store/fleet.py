@@ -52,17 +52,23 @@ def record(engine: str = UNRECORDED, trouble: Sequence[str] = (), *, left: bool 
 
 
 def records(hive: Hive) -> dict[str, Record]:
-    """What each node has said of itself. A damaged record says nothing."""
-    found = {}
-    for path, entry in files.walk(hive.root, layout.NODES):
-        node = entry.name.removesuffix(".json")
-        try:
-            fields = json.loads(files.text(hive.root, path))
-            trouble = [str(kind) for kind in fields.get("trouble", ())]
-            found[node] = Record(str(fields.get("engine", UNRECORDED)), trouble, bool(fields.get("left")))
-        except (ValueError, TypeError, AttributeError, RecursionError):
-            found[node] = Record()
-    return found
+    """What each node has said of itself."""
+    return records_at(hive.root)
+
+
+def records_at(root: str) -> dict[str, Record]:
+    found = files.walk(root, layout.NODES)
+    return {entry.name.removesuffix(".json"): parse_record(files.text(root, path)) for path, entry in found}
+
+
+def parse_record(text: str) -> Record:
+    """A damaged record says nothing."""
+    try:
+        fields = json.loads(text)
+        trouble = [str(kind) for kind in fields.get("trouble", ())]
+        return Record(str(fields.get("engine", UNRECORDED)), trouble, bool(fields.get("left")))
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        return Record()
 
 
 def outdated_records(hive: Hive, trouble: Sequence[str]) -> dict[str, bytes]:
