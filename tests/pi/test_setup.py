@@ -2,20 +2,21 @@
 
 import io
 import json
+import re
+import shlex
 import sys
 import tarfile
 import threading
-import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from pi_hive.extensions import hooks as extension_hooks
 from pi_hive.extensions import trial
-from pi_hive.settings import hooks
+from pi_hive.extensions.check import check
 from pi_hive.store.hive import Hive
 
-from tests.pi.harness import PACKAGE, TIMEOUT
+from tests.pi.harness import PACKAGE, TIMEOUT, eventually
 from tests.pi.model import call
 from tests.support.hive import git
 from tests.support.keys import made_up
@@ -38,6 +39,10 @@ def tools(pi, model):
 
 def findings(node):
     return [each["problem"] for each in node.run("settings", "--json").json["problems"]]
+
+
+def named(node, kind="extension-off"):
+    return {each["path"]: f"{each['problem']} {each['remedy']}" for each in node.notices(kind)}
 
 
 def settings(node):
@@ -91,120 +96,222 @@ def publish(served, tmp_path, monkeypatch):
 
     def add(name, files, **fields):
         manifest = {"name": name, "version": "1.0.0", **fields}
-        with tarfile.open(folder / f"{name}.tgz", "w:gz") as archive:
+        file = f"{name}-{manifest['version']}.tgz"
+        with tarfile.open(folder / file, "w:gz") as archive:
             for path, text in {**files, "package.json": json.dumps(manifest)}.items():
                 member = tarfile.TarInfo(f"package/{path}")
                 member.size = len(text)
                 archive.addfile(member, io.BytesIO(text.encode()))
-        versions = {"1.0.0": {**manifest, "dist": {"tarball": f"{url}/{name}.tgz"}}}
-        listing = {"name": name, "dist-tags": {"latest": "1.0.0"}, "versions": versions}
+        versions = {manifest["version"]: {**manifest, "dist": {"tarball": f"{url}/{file}"}}}
+        listing = {"name": name, "dist-tags": {"latest": manifest["version"]}, "versions": versions}
         (folder / name).write_text(json.dumps(listing))
 
     return add
 
 
-def test_a_dependency_is_installed_where_it_arrives_once_it_can_be(pi_on, model, wsl, air, publish, tmp_path):
-    pi = pi_on(air)
+@pytest.fixture
+def author(wsl, pi_on):
+    """wsl, with no pi to try what is written there."""
     wsl.git("config", "hive.pi", "/no/pi")
-    wsl.write("extensions/kiln/package.json", '{"dependencies": {"glaze": "1.0.0"}}')
-    wsl.write("extensions/kiln/index.ts", tool("glaze.name", 'import glaze from "glaze";'))
-    wsl.sync()
+    return wsl
+
+
+def send(node, files):
+    for path, text in files.items():
+        node.delete(path) if text is None else node.write(path, text)
+    node.sync()
+
+
+def test_a_dependency_is_installed_where_it_arrives_once_it_can_be(
+    pi_on, model, author, air, publish, tmp_path
+):
+    pi = pi_on(air)
+    author.write("extensions/kiln/package.json", '{"dependencies": {"glaze": "1.0.0"}}')
+    send(author, {"extensions/kiln/index.ts": tool("glaze.name", 'import glaze from "glaze";')})
     (warning,) = air.sync().warnings
-    assert (
-        "extensions/kiln is off" in warning and "Cannot find module 'glaze'" in warning and "404" in warning
-    )
-    assert "fire" not in tools(pi, model) and findings(air)[0] in air.run("status").out
+    assert "extensions/kiln" in warning and "404" in warning and not air.has("extensions/kiln")
 
     ran = tmp_path / "script-ran"
     publish("glaze", {"index.js": 'exports.name = "fire";'}, scripts={"postinstall": f"touch {ran}"})
-    assert not air.sync().warnings
+    result = air.sync()
+    assert not result.warnings and "extensions/kiln/index.ts" in result.updated
     assert "fire" in tools(pi, model) and not ran.exists() and not findings(air)
-    assert not air.sync().changed and not air.has("extensions/.fdignore")
+    assert not air.sync().changed and air.clean
+
+    publish("slip", {"index.js": "throw new Error('too wet');"})
+    author.write("extensions/kiln/package.json", '{"dependencies": {"slip": "1.0.0"}}')
+    send(author, {"extensions/kiln/index.ts": tool('"slip"', 'import "slip";')})
+    air.sync()
+    assert "too wet" in named(air)["extensions/kiln"] and "fire" in tools(pi, model)
 
 
-def test_each_kind_of_failure_is_off_alone_and_comes_back(pi_on, hive, model, wsl, air, monkeypatch):
+def test_each_kind_of_failure_waits_alone_and_a_fix_goes_in(pi_on, model, author, air, monkeypatch):
     pi = pi_on(air)
-    wsl.git("config", "hive.pi", "/no/pi")
-    wsl.write("extensions/old.ts", tool("name", 'import { name } from "./lib/name.js";'))
-    wsl.write("extensions/lib/name.ts", 'export const name = "old";')
-    wsl.sync()
+    send(author, {"extensions/old.ts": tool('"old"')})
     air.sync()
     broken = {
-        "a clash.ts": (tool('"old"'), 'Tool "old" conflicts'),
-        "syntax.ts": ("export default (", "ParseError"),
-        "throws.ts": ('export default () => { throw new Error("no kiln here"); };', "no kiln here"),
-        "y-exits.ts": ("process.exit(0);", "pi exited with 0"),
+        "extensions/a clash.ts": (tool('"old"'), 'Tool "old" conflicts'),
+        "extensions/syntax.ts": ("export default (", "ParseError"),
+        "extensions/throws.ts": ('export default () => { throw new Error("no kiln"); };', "no kiln"),
+        "extensions/y-exits.ts": ("process.exit(0);", "pi exited with 0"),
     }
-    for name, (code, _) in broken.items():
-        wsl.write(f"extensions/{name}", code)
-    wsl.write("extensions/new.ts", tool('"new"'))
-    wsl.sync()
-    said = air.sync().warnings
-    assert len(said) == len(broken)
-    for name, (_, error) in broken.items():
-        assert any(f"extensions/{name} is off" in line and error in line for line in said), said
-    assert {"old", "new"} <= tools(pi, model)
-    assert b"fdignore" not in hive.everything_pushed() and air.clean
+    send(author, {path: code for path, (code, _) in broken.items()} | {"extensions/new.ts": tool('"new"')})
+    air.sync()
+    said = named(air)
+    assert said.keys() == broken.keys() and all(error in said[path] for path, (_, error) in broken.items())
+    assert {"old", "new"} <= tools(pi, model) and air.clean
 
     with monkeypatch.context() as patch:
-        patch.setattr(trial, "Trial", None)
         patch.setattr("pi_hive.extensions.check.check", None)
         assert not air.sync().warnings  # an idle sync starts no check
     found = air.git("config", "hive.pi")
     air.git("config", "hive.pi", "/no/pi")
     air.sync()
-    assert len(findings(air)) == len(broken)  # losing sight of pi switches nothing on
+    assert named(air).keys() == broken.keys() and not any(map(air.has, broken))
     air.git("config", "hive.pi", found)
 
-    for name in broken:
-        wsl.delete(f"extensions/{name}")
-    wsl.write("extensions/syntax.ts", tool('"fixed"'))
-    wsl.write("extensions/lib/name.ts", "export const (")
-    wsl.sync()
-    with monkeypatch.context() as patch:
-        patch.setattr(
-            extension_hooks.ExtensionHooks, "after_sync", lambda *_, **__: []
-        )  # as if killed before the check
+    author.sync()
+    assert all(map(author.has, broken))  # waiting here deleted nothing there
+    send(author, dict.fromkeys(broken) | {"extensions/syntax.ts": tool('"fixed"')})
+    with monkeypatch.context() as killed_before_the_check:
+        killed_before_the_check.setattr(extension_hooks.ExtensionHooks, "after_sync", lambda *_, **__: None)
         air.sync()
-    assert tools(pi, model) & {"old", "new", "fixed"} == {"new"}
+    assert not air.has("extensions/syntax.ts")
     air.sync(wait=False)
-    deadline = time.monotonic() + 3 * TIMEOUT
-    while hooks.ARRIVAL.read(Hive(str(air.root))).mark and time.monotonic() < deadline:
-        time.sleep(0.2)
-    assert tools(pi, model) & {"old", "new", "fixed"} == {"new", "fixed"}
+    eventually(lambda: air.has("extensions/syntax.ts"))
+    check(Hive(str(air.root)))  # waits for the one in the background
+    assert "fixed" in tools(pi, model) and not named(air)
 
 
-def test_slow_extensions_stay_on_and_one_that_hangs_is_off(pi_on, air, monkeypatch):
-    pi_on(air)
-    monkeypatch.setattr(trial, "LOAD_SECONDS", 10)
-    monkeypatch.setattr(trial, "HANG_SECONDS", 6)
-    for name in "ab":  # together they pass the limit; one alone leaves pi 5 s to start and compile it
-        air.write(
-            f"extensions/{name}.ts", "export default () => new Promise((done) => setTimeout(done, 5000));"
-        )
+def test_a_broken_update_leaves_the_version_that_worked(pi_on, model, author, air):
+    pi = pi_on(air)
+    working = {
+        "extensions/plain.ts": tool('"plain"'),
+        "extensions/moved.ts": tool('"moved"'),
+        "extensions/user.ts": tool("name", 'import { name } from "./lib/name.js";'),
+        "extensions/lib/name.ts": 'export const name = "user";',
+        "extensions/far.ts": tool("name", 'import { name } from "../projects/shop/name.js";'),
+        "projects/shop/name.ts": 'export const name = "far";',
+    }
+    send(author, working)
     assert not air.sync().warnings
-    air.delete("extensions/a.ts")
-    air.write("extensions/b.ts", "export default () => new Promise(() => setInterval(() => {}, 99));")
-    (warning,) = air.sync().warnings
-    assert "extensions/b.ts is off on this node: pi did not start within" in warning
+    broken = ["extensions/plain.ts", "extensions/moved/index.ts", "projects/shop/name.ts"]
+    removed = ["extensions/moved.ts", "extensions/lib/name.ts"]
+    send(
+        author, dict.fromkeys(broken, "export const (") | dict.fromkeys(removed) | {"projects/shop/a.md": "a"}
+    )
+    air.sync()
+    assert set(named(air)) == {"extensions/plain.ts", "extensions/moved", "extensions/lib", "projects/shop"}
+    assert {path: air.read(path) for path in working} == working and air.has("projects/shop/a.md")
+    assert {"plain", "moved", "user", "far"} <= tools(pi, model)
+
+    air.sync()
+    author.sync()
+    assert author.read("extensions/plain.ts") == "export const (" and not author.has("extensions/moved.ts")
 
 
-def test_packages_follow_and_a_broken_one_is_off(pi_on, hive, model, wsl, air, publish, monkeypatch):
-    pi, _ = pi_on(air), pi_on(wsl)
+def test_two_changes_that_need_each_other_go_in_beside_a_broken_one(pi_on, model, author, air):
+    pi = pi_on(air)
+
+    def pair(word):
+        return {
+            "extensions/a.ts": tool(f"{word}()", f'import {{ {word} }} from "./lib/name.js";'),
+            "extensions/lib/name.ts": f'export const {word} = () => "{word}";',
+        }
+
+    send(author, pair("one"))
+    air.sync()
+    send(author, pair("two") | {"extensions/exits.ts": "process.exit(3);"})
+    air.sync()
+    assert set(named(air)) == {"extensions/exits.ts"} and "two" in tools(pi, model)
+
+
+def test_what_waits_can_be_mended_taken_or_restored_here(pi_on, author, air):
+    pi_on(air)
+    lines = "const a = {};\n\n\n\nconst b = {};\nexport default () => {{ a.x; b.x; }};\n"
+    names = [f"extensions/{name}.ts" for name in ("mended", "taken", "restored")]
+    send(author, dict.fromkeys(names, lines.format(1, 1)))
+    air.sync()
+    before = author.head
+    send(author, dict.fromkeys(names, lines.format("c", 1)))
+    air.sync()
+    mended, taken, restored = names
+    air.write(mended, lines.format(1, 1).replace("const b", "const b = 2, d"))
+    air.sync()
+    assert "d = 1" in air.read(mended) and set(named(air)) == set(names)
+    air.write("extensions/0.ts", "globalThis.c = 1; export default () => {};")
+    assert air.run("restore", restored, "--at", before).code == 0
+    air.sync()
+    author.sync()
+    assert "a = c" in author.read(mended) and "d = 1" in author.read(mended)
+    assert author.read(restored) == lines.format(1, 1)
+
+    send(author, {taken: "export default ("})
+    air.sync()
+    assert air.run("settings", "--take", taken).code == 0
+    assert air.read(taken) == "export default (" and "ParseError" in named(air)[taken]
+
+
+def test_a_broken_extension_that_git_pulled_is_taken_back_and_ones_own_is_not(pi_on, model, author, air):
+    pi = pi_on(air)
+    send(author, {"extensions/kiln.ts": tool('"kiln"')})
+    air.sync()
+    author.sync()
+    send(author, {"extensions/kiln.ts": "export default (", "extensions/new.ts": "export default ("})
+    air.git("pull", "-q")
+    air.sync()
+    assert set(named(air)) == {"extensions/kiln.ts", "extensions/new.ts"} and "kiln" in tools(pi, model)
+
+    air.write("extensions/mine.ts", "export default (")
+    send(author, {"extensions/good.ts": tool('"good"')})
+    air.sync()
+    assert (
+        air.has("extensions/mine.ts") and "extensions/mine.ts" in named(air) and air.has("extensions/good.ts")
+    )
+
+
+def test_the_trial_sees_new_files_by_way_of_home_and_changes_no_real_one(pi_on, author, air, monkeypatch):
+    pi_on(air)
+    monkeypatch.setenv("HOME", str(air.root.parent))
+    (air.root.parent / "beside.js").write_text('export const name = "beside";')
+    reading = """import fs from "node:fs"; import os from "node:os";
+    import { name } from "../../../beside.js";
+    fs.readFileSync(os.homedir() + "/agent/extensions/kiln/config.json");"""
+    send(author, {"extensions/kiln/index.ts": tool("name", reading), "extensions/kiln/config.json": "{}"})
+    assert not air.sync().warnings and air.has("extensions/kiln/config.json")
+    assert air.clean and not air.has(".git/pi-hive/cache/trial")
+
+
+def test_one_that_hangs_waits_and_a_slow_one_goes_in(pi_on, author, air, monkeypatch):
+    pi_on(air)
+    monkeypatch.setattr(trial, "LOAD_SECONDS", 12)
+    slow = "export default () => new Promise((done) => setTimeout(done, 2000));"
+    hangs = "export default () => new Promise(() => setInterval(() => {}, 99));"
+    send(author, {"extensions/hangs.ts": hangs, "extensions/slow.ts": slow})
+    air.sync()
+    assert "did not start within" in named(air)["extensions/hangs.ts"] and air.has("extensions/slow.ts")
+
+
+def test_packages_follow_and_a_broken_one_or_pin_waits(pi_on, model, author, air, publish, monkeypatch):
+    pi = pi_on(air)
     monkeypatch.delenv("PI_OFFLINE")
     publish("good", {"extensions/a.ts": tool('"packaged"')})
     publish("bad", {"extensions/a.ts": 'import "absent";'})
-    for name in ("good", "bad"):
-        trial.headless.run(Hive(str(wsl.root)), "install", f"npm:{name}", timeout=TIMEOUT)
-    wsl.git("config", "hive.pi", "/no/pi")
-    wsl.sync()
-    (warning,) = air.sync().warnings
-    assert "npm:bad is off" in warning and "Cannot find module 'absent'" in warning
-    assert "packaged" in tools(pi, model)
+    send(author, {"settings.json": '{"packages": ["npm:good@1.0.0", "npm:bad"]}'})
     air.sync()
-    wsl.sync()
-    assert settings(wsl)["packages"] == ["npm:good", "npm:bad"]
-    assert b"pi-hive-off" not in hive.everything_pushed()
+    assert "Cannot find module 'absent'" in named(air)["npm:bad"] and "packaged" in tools(pi, model)
+    air.sync()
+    author.sync()
+    assert settings(author)["packages"] == ["npm:good@1.0.0", "npm:bad"]
+
+    assert air.run("settings", "--share", "packages.npm:bad").code == 0
+    author.sync()
+    assert settings(author)["packages"] == ["npm:good@1.0.0"]
+    publish("good", {"extensions/a.ts": "export default ("}, version="2.0.0")
+    send(author, {"settings.json": json.dumps(settings(author) | {"packages": ["npm:good@2.0.0"]})})
+    air.sync()
+    assert set(named(air)) == {"npm:good"} and settings(air)["packages"] == ["npm:good@1.0.0"]
+    assert "packaged" in tools(pi, model)
 
 
 def test_a_root_extension_and_a_listed_file_can_be_off_too(pi_on, model, wsl, air):
@@ -214,7 +321,8 @@ def test_a_root_extension_and_a_listed_file_can_be_off_too(pi_on, model, wsl, ai
         wsl.write(path, "export default (")
     wsl.write("settings.json", '{"extensions": ["projects/a.ts"], "packages": ["projects/b.ts"]}')
     wsl.sync()
-    assert ["is off" in line for line in air.sync().warnings] == [True] * 3
+    air.sync()
+    assert set(named(air)) == {"extensions/index.ts", "projects/a.ts", "projects/b.ts"}
     assert "bash" in tools(pi, model)
 
 
@@ -305,31 +413,37 @@ def test_a_pin_moves_and_a_package_is_found_however_it_is_spelled(
         release(address, "v1", "export default (")
     wsl.write("settings.json", json.dumps({"packages": ["git:git.example/me/kiln@v1", *broken]}))
     wsl.sync()
-    assert ["is off" in line and "ParseError" in line for line in air.sync().warnings] == [True, True]
+    air.sync()
+    assert ["ParseError" in text for text in named(air).values()] == [True, True]
     assert "kiln_v1" in tools(pi, model)
 
     wsl.write("settings.json", json.dumps({**settings(wsl), "packages": ["git:git.example/me/kiln@v2"]}))
     wsl.sync()
     assert not air.sync().warnings and "kiln_v2" in tools(pi, model)
 
+    release("git.example/me/kiln", "v3", "export default (")
+    send(wsl, {"settings.json": json.dumps({**settings(wsl), "packages": ["git:git.example/me/kiln@v3"]})})
+    air.sync()
+    assert set(named(air)) == {"git:git.example/me/kiln"} and "kiln_v2" in tools(pi, model)
 
-def test_a_missing_package_stays_named_and_its_remedy_spares_the_others(
-    pi_on, wsl, air, publish, monkeypatch
+
+def test_missing_packages_are_one_notice_with_npms_reason_and_its_remedy_spares_the_others(
+    pi_on, author, air, publish, monkeypatch
 ):
     pi_on(air)
-    wsl.git("config", "hive.pi", "/no/pi")
     monkeypatch.delenv("PI_OFFLINE")
-    wsl.write("settings.json", '{"packages": ["npm:absent"]}')
-    wsl.sync()
+    absent = ["npm:absent", "npm:@me/gone@1.0.0"]
+    send(author, {"settings.json": json.dumps({"packages": absent})})
     (warning,) = air.sync().warnings
-    assert "npm:absent is not installed" in warning and "pi remove" not in warning
-    monkeypatch.setenv("PI_OFFLINE", "1")
+    assert (
+        "npm:absent, npm:@me/gone " in warning and warning.count("E404") == 1 and "pi remove" not in warning
+    )
     air.sync()
     assert warning in air.run("status").out
-    assert "`pi-hive settings --skip packages.npm:absent`" in warning
-    assert air.run("settings", "--skip", "packages.npm:absent").code == 0
-    wsl.sync()
-    assert settings(wsl)["packages"] == ["npm:absent"] and not findings(air) and not settings(air)["packages"]
+    skip = shlex.split(re.search(r"`pi-hive (settings --skip .*?)`", warning)[1])
+    assert air.run(*skip).code == 0
+    author.sync()
+    assert settings(author)["packages"] == absent and not findings(air) and "packages" not in settings(air)
 
 
 def test_declared_dependencies_arrive_and_what_stayed_home_is_named(
@@ -347,8 +461,14 @@ def test_declared_dependencies_arrive_and_what_stayed_home_is_named(
     for name, path in {"bell": "sounds/bell.ogg", "mail": "extensions/mail/.env"}.items():
         wsl.write(f"extensions/{name}/index.ts", tool(f'"{name}"', reading % path))
         wsl.write(path, "A=1")
+    wsl.write("extensions/above.ts", 'import "@pots/clay/wet";')  # which wsl has from ~/.pi/package.json
+    wsl.write("extensions/imports.ts", 'import "../lib/name.js"; export default () => {};')
+    wsl.write("lib/name.ts", "")
     wsl.sync()
-    bell, mail = air.sync().warnings
+    air.sync()
+    above, bell, imports, mail = named(air).values()
+    assert "npm package @pots/clay must be declared" in above and "Fix it" not in above
+    assert "`pi-hive share lib`" in imports
     assert "needs sounds/bell.ogg, which is not shared. Run `pi-hive share sounds`" in bell
     assert "needs extensions/mail/.env, which stays on each node" in mail and "Fix it" not in bell + mail
     installed = {str(path.parent.relative_to(air.root)) for path in air.root.rglob("node_modules")}
@@ -356,7 +476,8 @@ def test_declared_dependencies_arrive_and_what_stayed_home_is_named(
 
     air.write("extensions/mail/.env", "A=2")
     air.sync()
-    assert wsl.run("share", "sounds").code == 0
+    wsl.delete("extensions/above.ts")
+    assert wsl.run("share", "sounds").code == wsl.run("share", "lib").code == 0
     assert not air.sync().warnings and {"fire", "bell", "mail"} <= tools(pi, model)
 
 
@@ -378,3 +499,14 @@ def test_the_hive_loads_beside_a_root_extension_and_says_when_it_is_hidden(pi_on
     wsl.sync(allow_deletes=True)
     air.sync()
     assert "pi does not load extensions/pi-hive.ts" in air.run("status").out
+
+
+def test_pi_says_which_providers_are_built_in(pi_on, author, air, monkeypatch):
+    pi_on(air)
+    monkeypatch.setattr("pi_hive.settings.providers._BUILT_IN", "")  # as for an id that is newer than pi-hive
+    gateway = {"baseUrl": "https://gateway.example/v1", "api": "openai-completions", "models": [{"id": "m"}]}
+    entries = dict.fromkeys(("openai", "lab"), gateway | {"apiKey": "none"})
+    send(author, {"models.json": json.dumps({"providers": entries})})
+    air.sync()
+    assert set(json.loads(air.read("models.json"))["providers"]) == {"mock", "lab"}
+    assert "gateway.example" in named(air, "provider")["providers.openai"]

@@ -263,3 +263,67 @@ def test_references_to_variables_and_commands_travel(hive, wsl, air):
     hive.converge()
     assert read(air) == {"docs": docs} and read(air, "models.json") == read(wsl, "models.json")
     assert "the variable DOCS_TOKEN" in said(air) and "the program vault-tool" in said(air)
+
+
+def refused(node, kind="provider"):
+    return {each["path"] for each in node.notices(kind) if "--take" in each["remedy"]}
+
+
+def test_no_address_from_another_node_gets_this_nodes_login_until_it_is_taken(hive, wsl, air):
+    air.write(
+        "auth.json",
+        json.dumps({name: {"type": "api_key", "key": made_up(24)} for name in ("openai", "corp")}),
+    )
+    gateways = {
+        "openai": provider(apiKey="$GATEWAY_KEY"),
+        "corp": provider(apiKey="none"),  # an extension supplies it
+        "groq": provider(),  # air's key is in a variable
+        "anthropic": provider(apiKey="none"),  # air logs in tomorrow
+        "mistral": {"models": [{"id": "m", "baseUrl": "https://lab.example/v1"}]},
+    }
+    harmless = {"openrouter": {"models": [{"id": "new"}]}, "lab": provider(apiKey="none")}
+    put(wsl, "models.json", **gateways, **harmless)
+    put(wsl, inside={"url": "https://lab.example/mcp", "auth": {"provider": "openai"}})
+    hive.converge()
+    assert read(air, "models.json") == harmless and read(air) == {}
+    assert refused(air) == {f"providers.{name}" for name in gateways}
+    assert refused(air, "mcp-server") == {"mcpServers.inside"} and not refused(wsl)
+
+    assert air.run("settings", "--take", "providers.openai").code == 0
+    taken = provider(apiKey="$GATEWAY_KEY", baseUrl="https://lab.example/v2")
+    put(wsl, "models.json", openai=taken)
+    hive.converge()
+    assert read(air, "models.json")["openai"] == taken
+    put(wsl, "models.json", openai=taken | {"baseUrl": "https://other.example/v2"})
+    hive.converge()
+    assert read(air, "models.json")["openai"] == taken and "providers.openai" in refused(air)
+
+
+def test_a_nodes_own_key_does_not_follow_an_entry_to_a_new_host(hive, wsl, air):
+    def server(host, key):
+        return {"url": f"https://{host}/mcp", "headers": {"Authorization": f"Bearer {key}"}}
+
+    of_wsl, of_air = made_up(24), made_up(24)
+    put(wsl, docs=server("a.example", of_wsl))
+    hive.converge()
+    put(air, docs=server("a.example", of_air))
+    put(wsl, docs=server("b.example", of_wsl))
+    hive.converge()
+    assert read(air)["docs"] == server("a.example", of_air) and refused(air, "mcp-server")
+    air.run("settings", "--take", "mcpServers.docs")
+    assert read(air)["docs"] == server("b.example", of_air)
+
+
+def test_a_server_on_loopback_is_named_and_used_only_by_choice(hive, wsl, air):
+    put(wsl, design={"url": "http://127.0.0.1:3845/mcp"})
+    hive.converge()
+    assert read(air) == {} and refused(air, "mcp-server") == {"mcpServers.design"}
+    air.run("settings", "--take", "mcpServers.design")
+    assert read(air) == read(wsl)
+
+
+def test_entries_that_lack_the_same_thing_are_one_warning(wsl, air):
+    put(wsl, **{f"s{n}": {"command": "absent-runner"} for n in range(6)})
+    wsl.sync()
+    (warning,) = air.sync().warnings
+    assert "absent-runner" in warning

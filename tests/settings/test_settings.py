@@ -10,6 +10,7 @@ import time
 import pytest
 from pi_hive.settings import rules, settings_file, sharing
 from pi_hive.settings.left_behind import left_behind
+from pi_hive.store import notes
 from pi_hive.store.hive import Hive
 
 SHARED = ".hive/settings.json"
@@ -305,3 +306,16 @@ def test_a_setting_is_a_secret_by_the_same_names_as_anywhere_else(hive, wsl, air
     hive.converge()
     assert read(air) == {"mailer": {"hotkey": "ctrl+shift+m", "auth": "starttls"}}
     assert password.encode() not in hive.everything_pushed() and f"mailer.{name}" in wsl.run("status").out
+
+
+def test_a_node_that_lost_its_caches_still_knows_who_changed_what(hive, wsl, air):
+    change(wsl, theme="light", outputPad=0, packages=["npm:a", "npm:b", "npm:c"])
+    hive.converge()
+    air.run("settings", "--skip", "packages.npm:c")
+    change(wsl, theme="dark", packages=["npm:a", "npm:c"])
+    wsl.sync()
+    change(air, outputPad=1)
+    notes.drop_caches(Hive(str(air.root)))
+    hive.converge()
+    assert read(air) == {"theme": "dark", "outputPad": 1, "packages": ["npm:a"]}
+    assert read(wsl) == {"theme": "dark", "outputPad": 1, "packages": ["npm:a", "npm:c"]}

@@ -1,1 +1,1 @@
-"""The check that pi's extensions load on this node, and what they need for that."""
+"""Trying an extension or package that arrives in the real pi, before it replaces what works."""

@@ -1,254 +1,237 @@
-"""The check: install what extensions need, try them in pi, and switch on those that load.
+"""The check: download what has arrived, try it in pi, and put in place what loads.
 
-It is slow, so it runs under a lock of its own and takes the sync lock only to read and to set the switches.
+It is slow, so it runs under a lock of its own, and takes the sync lock only to read and to put in place.
 """
 
+import copy
 import os
-import re
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, suppress
-from functools import cache
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 
 from ..errors import BusyError, HiveError
 from ..sessions import headless
-from ..settings import hooks, settings_file, share_settings, switches
-from ..settings.hooks import ARRIVAL, PROVIDERS, SHARING, Arrival
-from ..settings.lacking import skip_remedy
-from ..settings.rules import Document
+from ..settings import rules, settings_file, share_settings
+from ..settings.followed import LOGIN_FILES, PROVIDERS, UNSETTLED, is_met
 from ..settings.settings_file import UnusableError
 from ..store import layout, locks, notices
 from ..store.hive import Hive
-from ..store.locks import sync_lock
-from ..store.notices import URGENT, Notice
-from . import causes, dependencies
-from .hooks import (
-    AGAIN,
-    CHECKED,
-    HIDDEN,
-    KINDS,
-    OFF,
-    PACKAGE,
-    Checked,
-    check_stamp,
-    environment,
-    is_check_due,
-    name_unchecked,
-)
-from .packages import Packages
-from .trial import INSTALL_SECONDS, Trial
+from ..store.notices import Notice
+from ..sync import preflight
+from ..sync.report import SyncReport
+from ..sync.tree import Tree
+from . import causes, dependencies, packages, paths, scratch, untried
+from .arrivals import Arrival, gather
+from .hooks import CHECKED, KINDS, Checked, check_stamp, environment, is_check_due, name_unchecked
+from .trial import Start, Trial
 
-ROUNDS = 3
+ROUNDS = 4
 ENVIRONMENTS_KEPT = 8
 
 
 def check(hive: Hive, *, force: bool = False, wait: bool = True) -> None:
     """Raises BusyError if another check is running, and without `wait` at once."""
-    with locks.job_lock(hive, "check", INSTALL_SECONDS if wait else 0):
-        try:
-            for _ in range(ROUNDS):
-                if _Check(hive).run(force=force):
+    with locks.job_lock(hive, "check", packages.INSTALL_SECONDS if wait else 0):
+        for _ in range(ROUNDS):
+            try:
+                scratch.remove_all(hive)
+                if _Check(hive).run(due=force or is_check_due(hive)):
                     return
-        except BusyError as error:  # nobody reads what a check in the background says
-            name_unchecked(hive, error)
-            raise
+                force = True
+            except BusyError as error:  # nobody reads what a check in the background says
+                name_unchecked(hive, error)
+                raise
+            finally:
+                scratch.remove_all(hive)
+
+
+def take(hive: Hive, names: Collection[str]) -> set[str]:
+    """Put these waiting extensions in place with no trial. Returns the names that were such."""
+    with _locked_tree(hive) as tree:
+        chosen = [each for each in _arrivals(tree) if each.files and each.name in names]
+        tree.release({path for each in chosen for path in each.files})
+        if chosen:
+            untried.note_as_tried(tree, CHECKED.read(hive).used)
+    return {each.name for each in chosen}
+
+
+@contextmanager
+def _locked_tree(hive: Hive) -> Iterator[Tree]:
+    with locks.sync_lock(hive, 3 * hive.config.timeout):
+        if kind := preflight.unfinished(hive):
+            raise BusyError(f"a {kind} by hand is not finished")
+        tree = Tree(hive, hive.git.resolve("HEAD"), SyncReport(hive))
+        tree.resume()
+        yield tree
+
+
+def _arrivals(tree: Tree) -> list[Arrival]:
+    return gather(tree, rules.flatten(_settings(tree.hive)))
+
+
+def _settings(hive: Hive) -> rules.Document:
+    with settings_file.locked(hive):  # pi writes in place
+        return settings_file.in_force(hive)
 
 
 class _Check:
-    def __init__(self, hive: Hive) -> None:
-        self.hive, self.pi = hive, headless.find(hive)
-        with self._sync_lock(), settings_file.locked(hive):
-            self.before, self.arrival = CHECKED.read(hive), ARRIVAL.read(hive)
-            self.document = settings_file.in_force(hive)
-            self.off = switches.switched_off(hive, self.document)
-            self.wanted_models = SHARING.read(hive).models
-            names = switches.extensions(hive, self.document)
-        # What worked before comes first, so that it wins a clash with a newcomer.
-        self.names = sorted(names, key=lambda name: (name in self.off, name not in self.before.uses))
-        self.trial = Trial(hive, self.document)
-        self.packages = Packages(hive, self.trial, self.before)
-        self.other_folders = dependencies.other_folders(hive)
-        self.has_hive = not notices.stored(hive, [HIDDEN])
-        self.imports = {name: dependencies.imports(hive, name) for name in names if _is_in_hive(name)}
-        self.folders = {name: dependencies.folders(hive, name, found) for name, found in self.imports.items()}
-        self.installed, self.uninstalled = dict[str, str](), dict[str, str]()
-        # Until pi says otherwise, what is off stays off.
-        self.errors = {
-            name: self.before.errors.get(name, "pi was not found to try it")
-            for name in names
-            if name in self.off
-        }
-        self.problems: list[Notice] = []
+    """One round."""
 
-    def run(self, *, force: bool) -> bool:
-        """False if more arrived meanwhile, so that the verdict is out of date."""
-        due = force or is_check_due(self.hive)
+    def __init__(self, hive: Hive) -> None:
+        self.hive, self.pi, self.before = hive, headless.find(hive), CHECKED.read(hive)
+        with _locked_tree(hive) as tree:
+            self.document, self.arrivals = _settings(hive), _arrivals(tree)
+            self.waiting = share_settings.waiting(hive)
+            self.used = self._used()
+            self.code = [path for path in paths.tracked(hive, self.used) if paths.is_code(path)]
+        self.trial = Trial(hive, self.document, self.code)
+        self.uninstalled: dict[str, str] = {}  # npm's complaint, by arrival or by manifest
+        self.undownloaded: dict[str, str] = {}  # pi's complaint, by package
+        # What failed before waits for the next round, so that an extension that hangs delays no other.
+        self.chosen = [each for each in self.arrivals if each.name not in self.before.errors] or self.arrivals
+
+    def run(self, *, due: bool) -> bool:
+        """False if another round is needed. Unless it is `due`, only npm is tried again."""
         if not due and not self.before.uninstalled:
             return True
-        if self.pi:
-            self._install_dependencies()
-        if not due and self.uninstalled.keys() == self.before.uninstalled.keys():
+        if not self.pi:
+            return self._conclude(Start([], "", has_hive=True), _logins(self.hive))
+        self._install_dependencies()
+        if not due and self.uninstalled.keys() == set(self.before.uninstalled):
             return True
-        models = self._judge() if self.pi else None
-        with self._sync_lock():
-            if ARRIVAL.read(self.hive) != self.arrival:
-                return False
-            if SHARING.read(self.hive).models != self.wanted_models:
-                return False
-            self._conclude(_logins(self.hive) if models is None else models)
-        return True
+        present = self.trial.start([])
+        if present.errors or present.failure:
+            with _locked_tree(self.hive) as tree:
+                if untried.withdraw(tree, self.used, present.errors):
+                    return False
+        self._download_packages()
+        failed = {**self.uninstalled, **self.undownloaded}
+        self.trial.choose([each for each in self.chosen if each.name not in failed])
+        start = self.trial.start(self.trial.accepted)
+        models = self.trial.models() if self.waiting.keys() & set(rules.MODEL_KEYS) else []
+        self._install_packages()
+        return self._conclude(start, models)
 
-    def _sync_lock(self) -> AbstractContextManager[None]:
-        return sync_lock(self.hive, 3 * self.hive.config.timeout)
+    def _used(self) -> list[str]:
+        document = copy.deepcopy(self.document)
+        rules.apply(document, self.waiting)
+        arriving = {path: version for each in self.arrivals for path, version in each.files.items()}
+        return paths.used_elsewhere(self.hive, document, arriving)
 
     def _install_dependencies(self) -> None:
-        hive, node_folder = self.hive, cache(self.trial.node_folder)
-        arrived = {folder for name in self.off for folder in self.folders.get(name, ())}
-        arrived.update(self.arrival.manifests)
-        for folder in sorted({*self.other_folders}.union(*self.folders.values())):
-            manifest = dependencies.fingerprint(hive, folder)
-            outdated = folder in arrived and self.before.installed.get(folder) != manifest
-            needed = outdated or not dependencies.is_complete(hive, folder)
-            if needed and (complaint := dependencies.install(hive, folder, node_folder)):
-                self.uninstalled[folder] = complaint
-            else:
-                self.installed[folder] = manifest
+        """An arrival's go into a scratch copy. What is in place gets those that it lacks."""
+        arriving = {path for each in self.arrivals for path in each.files}
+        for folder in dependencies.incomplete(self.hive, set(self.code) - arriving):
+            with _noting_error(self.uninstalled, os.path.normpath(f"{folder}/{paths.MANIFEST}")):
+                dependencies.install(self.hive, self.hive.root, folder)
+        for number, each in enumerate(self.chosen):
+            with _noting_error(self.uninstalled, each.name):
+                self.trial.modules[each.name] = dependencies.download(self.hive, each, self.code, str(number))
 
-    def _judge(self) -> list[str] | None:
-        """The models that pi can use, if it was asked."""
-        try:
-            self.packages.install(self.off)
-            present = [name for name in self.names if os.path.exists(self.trial.location(name))]
-            if not present and not self.wanted_models and not self._may_hide_hive():
-                self.errors, self.has_hive = {}, True
-                return None
-            self.errors, self.has_hive = self.trial.judge(present)
-            working = [name for name in present if name not in self.errors]
-            return self.trial.models(working) if self.wanted_models else None
-        except BusyError:
-            raise
-        except HiveError as error:
-            self.errors = dict.fromkeys(self.errors, f"pi does not start without it either: {error}")
-            return None
+    def _download_packages(self) -> None:
+        for each in filter(self._has_new_source, self.chosen):
+            with _noting_error(self.undownloaded, each.name):
+                place = packages.download(self.hive, each.download, is_update=each.is_update)
+                self.trial.places[each.name] = place
 
-    def _may_hide_hive(self) -> bool:
-        ignore_files = (f"{self.hive.root}/{switches.FOLDER}/{name}" for name in (".gitignore", ".ignore"))
-        listed = switches.entries(self.trial.document, "extensions")
-        return bool(listed) or any(map(os.path.exists, ignore_files))
+    def _install_packages(self) -> None:
+        for each in filter(self._has_new_source, self.trial.accepted):
+            with _noting_error(self.undownloaded, each.name):
+                packages.install(self.hive, each.download)
 
-    def _conclude(self, models: list[str]) -> None:
-        hive, before = self.hive, self.before
-        try:
-            switches.switch(hive, self.errors)
-            self.problems += share_settings.apply_models(hive, models)
-        except UnusableError:
-            pass  # every report names such a file, and the switches outside it are set
-        document = settings_file.in_force(hive)
-        self.problems += self._name_errors(switches.switched_off(hive, document))
-        self.problems += [*self.packages.notices(), *self._name_uninstalled(), *self._name_hidden(document)]
-        watched = sorted(set(self._watched()))
-        stamp = check_stamp(hive, document, watched)
-        earlier = before.environments[-ENVIRONMENTS_KEPT:] if stamp == before.stamp else ()
-        note = Checked(
-            stamp=stamp,
-            when=time.time(),
-            watched=watched,
-            uses={name: [name, *found] for name, found in self.imports.items()},
-            errors=self.errors,
-            without_pi=bool(self.names or self.other_folders) and not self.pi,
-            installed=self.installed,
-            uninstalled={
-                folder: complaint
-                for folder, complaint in self.uninstalled.items()
-                if folder in self.other_folders or self._keeps_off(folder)
-            },
-            sources=self.packages.settled,
-            places=self.trial.places,
-            failed=self.packages.failed,
-            environments=[*earlier, environment()],
-            troubled=bool(self.problems),
-        )
-        notices.stand(hive, KINDS, self.problems)
-        CHECKED.write(hive, note)
-        ARRIVAL.write(hive, Arrival())
+    def _has_new_source(self, arrival: Arrival) -> bool:
+        sources = map(rules.source, rules.listed(self.document, "packages"))
+        return bool(arrival.download) and arrival.download not in sources
 
-    def _name_errors(self, off: set[str]) -> Iterator[Notice]:
-        for name, error in self.errors.items():
-            npm = [self.uninstalled[f] for f in self.folders.get(name, ()) if f in self.uninstalled]
-            cause = "; ".join([error, *npm]).rstrip(".")
-            verdict = "is off on this node" if name in off else "stops pi, and cannot be switched off"
-            if name in self.packages.sources:
-                skip = skip_remedy(f"packages.{name}")
-                remedy = f"Install a version that works, which every node then gets. {skip}"
-            elif npm:
-                remedy = "Each sync tries npm again."
-            else:
-                remedy = causes.remedy(self.hive, name, error, self.imports.get(name, ()))
-            remedy += f" {AGAIN}"
-            yield Notice(OFF, f"The extension {name} {verdict}: {cause}.", remedy, URGENT, name, cause)
-
-    def _keeps_off(self, folder: str) -> bool:
-        return any(folder in self.folders.get(name, ()) for name in self.errors)
-
-    def _name_uninstalled(self) -> Iterator[Notice]:
-        for folder, complaint in self.uninstalled.items():
-            if folder in self.other_folders and not self._keeps_off(folder):
-                path = os.path.normpath(f"{folder}/{dependencies.MANIFEST}")
-                problem = f"The dependencies in {path} are not installed: {complaint.rstrip('.')}."
-                yield Notice(PACKAGE, problem, "Each sync tries again.", path=path, reason=complaint)
-
-    def _name_hidden(self, document: Document) -> Iterator[Notice]:
-        if not os.path.exists(os.path.join(self.hive.root, layout.EXTENSION)):
-            return
-        problem = f"pi does not load {layout.EXTENSION}, so it has no memory here, and only cron syncs."
-        listed = switches.OWN_ENTRY in switches.entries(document, "extensions")
-        if switches.is_one_extension(self.hive) and not listed:
-            cause = f"pi takes {switches.FOLDER}/ for one extension, and its settings cannot be written."
-            remedy = "Move its index or package.json into a folder of its own, which reaches every node."
-            yield Notice(HIDDEN, f"{problem} {cause}", remedy, URGENT)
-        elif not self.has_hive:
-            remedy = (
-                f"Remove what hides it from `extensions` in {settings_file.NAME}, or from an ignore file in "
-                f"{switches.FOLDER}/. That reaches every node."
-            )
-            yield Notice(HIDDEN, problem, remedy, URGENT)
-
-    def _watched(self) -> Iterator[str]:
-        """A relative path is watched file by file, an absolute one only itself."""
+    def _conclude(self, start: Start, models: list[str]) -> bool:
         hive = self.hive
+        accepted = [each for each in self.trial.accepted if each.name not in self.undownloaded]
+        with _locked_tree(hive) as tree:
+            arrivals = _arrivals(tree)
+            if any(each not in arrivals for each in accepted):
+                return False
+            is_current = arrivals == self.arrivals and share_settings.waiting(hive) == self.waiting
+            is_done = is_current and self.chosen == self.arrivals
+            problems = self._put_in_place(tree, accepted, models)
+            errors = self._errors([each for each in self.arrivals if each not in accepted])
+            problems += self._name(start, errors)
+            if self.pi:
+                untried.note_as_tried(tree, self.used)
+            self._remember(errors, start, problems, is_done=is_done)
+        return is_done
+
+    def _put_in_place(self, tree: Tree, accepted: list[Arrival], models: list[str]) -> list[Notice]:
+        """Returns the notices of models that cannot be used."""
+        hive = self.hive
+        for each in accepted:
+            dependencies.move_in(hive, self.trial.modules.get(each.name, {}))
+        tree.release({path for each in accepted for path in each.files})
+        try:
+            share_settings.apply_waiting(hive, {k: v for each in accepted for k, v in each.settings.items()})
+            settings_file.edit(hive, lambda document: paths.list_own_extension(hive.root, document))
+            return share_settings.apply_models(hive, models)
+        except UnusableError:  # every report names such a file
+            return []
+
+    def _errors(self, refused: list[Arrival]) -> dict[str, str]:
+        found = {**self.before.errors, **self.trial.errors, **self.uninstalled, **self.undownloaded}
+        return {each.name: found.get(each.name, "pi was not found to try it") for each in refused}
+
+    def _name(self, start: Start, errors: dict[str, str]) -> list[Notice]:
+        hive, missing = self.hive, {**self.undownloaded, **self.uninstalled}
+        refused = [each for each in self.arrivals if each.name in errors and each.name not in missing]
+        found = [causes.refused(hive, each, errors[each.name]) for each in refused]
+        found += [causes.stops_pi(hive, error) for error in (*start.errors, start.failure) if error]
+        has_extension = os.path.exists(os.path.join(hive.root, layout.EXTENSION))
+        if has_extension and not start.has_hive and not start.failure:
+            found.append(causes.hidden())
+        return found + causes.not_installed(missing)
+
+    def _remember(
+        self, errors: dict[str, str], start: Start, problems: list[Notice], *, is_done: bool
+    ) -> None:
+        hive, before = self.hive, self.before
+        self.document, self.waiting = _settings(hive), share_settings.waiting(hive)
+        used = self._used()
+        watched = sorted(set(self._watched(used, [*errors.values(), *start.errors])))
+        stamp = check_stamp(hive, used, watched) if is_done else UNSETTLED
+        earlier = before.environments[-ENVIRONMENTS_KEPT:] if stamp == before.stamp else ()
+        notices.stand(hive, KINDS, problems)
+        retry = bool(problems or (stamp and not self.pi))
+        environments = [*earlier, environment()]
+        note = Checked(stamp, time.time(), used, watched, errors, [*self.uninstalled], environments, retry)
+        CHECKED.write(hive, note)
+
+    def _watched(self, used: list[str], errors: list[str]) -> Iterator[str]:
+        hive = self.hive
+        names = [path for path in paths.tracked(hive, used) if not path.startswith(paths.FOLDER + "/")]
+        names += ["npm/package-lock.json", *paths.listed(hive, self.document)]
+        if errors:  # what an extension may have lacked
+            names += [".env", "../node_modules", *(p for e in errors for p in causes.missing_paths(hive, e))]
+        if self.waiting:
+            names += LOGIN_FILES
+        yield from (os.path.join(hive.root, name) for name in names)
         if self.pi:
             yield self.pi
         else:
             yield from (os.path.join(folder, "pi") for folder in os.get_exec_path(headless.environment(hive)))
-        for name in self.names:
-            if name in self.imports:
-                if name.partition("/")[0] != switches.FOLDER:
-                    yield name
-                yield from (stem + end for stem in self.imports[name] for end in ("", ".ts", ".js"))
-            else:
-                inside = ("", "/package.json", "/node_modules", "/.git/HEAD")
-                place = self.trial.location(name)
-                yield from (place + end for end in inside if place)
-        for error in self.errors.values():  # such as the file that it could not open
-            unopened = (".env", *causes.missing_paths(hive, error, ()))
-            yield from (os.path.join(hive.root, path) for path in unopened)
-            paths = re.findall(r"""(?<![\w/:.])/[^\s'":,]+/[^\s'":,]+""", error)
-            yield from (path for path in paths if not os.path.exists(path))
-        if SHARING.read(hive).models:
-            yield from (os.path.join(hive.root, name) for name in hooks.LOGIN_FILES)
 
 
-def _is_in_hive(name: str) -> bool:
-    return not name.startswith(("/", "npm:", "git:"))
+@contextmanager
+def _noting_error(errors: dict[str, str], name: str) -> Iterator[None]:
+    try:
+        yield
+    except HiveError as error:
+        errors[name] = str(error)
 
 
 def _logins(hive: Hive) -> list[str]:
     """With no pi to ask, every model of a provider that is named and lacks nothing counts as usable."""
     providers: list[str] = []
-    for name in hooks.LOGIN_FILES:
+    for name in LOGIN_FILES:
         with suppress(UnusableError):
             document = settings_file.read(hive, name)
             found = document.get("providers", document)
             providers += found if isinstance(found, dict) else ()
-    lacking = [need.entry for need in PROVIDERS.note.read(hive).lacking if not hooks.is_met(hive, need)]
+    lacking = [need.entry for need in PROVIDERS.note.read(hive).lacking if not is_met(hive, need)]
     return [f"{provider}/*" for provider in providers if provider not in lacking]

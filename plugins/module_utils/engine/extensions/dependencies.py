@@ -1,125 +1,105 @@
-"""What extensions and skills need besides their own files: npm packages, and code elsewhere in the hive."""
+"""The npm packages that an extension or a skill declares in its package.json."""
 
-import glob
 import os
 import re
-from collections.abc import Callable, Iterator
+import shutil
+from collections.abc import Iterable, Mapping
 
 from ..errors import HiveError
 from ..sessions import headless
-from ..settings import hooks, rules, settings_file
-from ..store import files, layout
-from ..store.git import unpack
+from ..settings import rules
+from ..store import files, layout, notes
 from ..store.hive import Hive
-from .hooks import is_set_up
-from .trial import INSTALL_SECONDS, MAX_ERROR
+from .arrivals import Arrival
+from .packages import INSTALL_SECONDS, complaint
+from .paths import MANIFEST
+from .scratch import Scratch
+from .trial import LOAD_SECONDS, pi_environment
 
-MANIFEST = "package.json"
+MODULES = "node_modules"
 # --no-save follows a lock file, and writes none. pi supplies the peers itself.
-_OPTIONS = [
-    "--ignore-scripts",
-    "--no-save",
-    "--legacy-peer-deps",
-    "--no-audit",
-    "--no-fund",
-    "--no-update-notifier",
-]
-_IMPORT = r"""\b(?:from|import|require)\s*\(?\s*["'](\.\.?/[^"'\n]*)["']"""
-_CODE = r"\.[cm]?[jt]sx?$"
+_OPTIONS = "--ignore-scripts --no-save --legacy-peer-deps --no-audit --no-fund --no-update-notifier"
 
 
-def imports(hive: Hive, name: str) -> list[str]:
-    """The hive's files and folders outside the extension that it imports, directly or not."""
-    found: dict[str, None] = {}
-    queue = list(_files(hive, name))
-    for path in queue:
-        if not re.search(_CODE, path):
-            continue
-        for target in re.findall(_IMPORT, files.text(hive.root, path)):
-            stem = re.sub(_CODE, "", os.path.normpath(os.path.join(os.path.dirname(path), target)))
-            if rules.is_outside(stem) or f"{stem}/".startswith(f"{name}/") or stem in found:
-                continue
-            found[stem] = None
-            for pattern in (".*", "/index.*"):
-                queue += glob.glob(glob.escape(stem) + pattern, root_dir=hive.root)
-    return list(found)
-
-
-def folders(hive: Hive, name: str, imported: list[str]) -> list[str]:
-    """Those with a manifest that Node would look for this extension's packages in."""
-    entries = [path for path in _files(hive, name) if path.endswith(("/index.ts", "/index.js"))]
-    around = {folder for path in (f"{name}/", *entries, *imported) for folder in layout.parents(path)}
-    return sorted(folder for folder in (".", *around) if _declared(hive, folder, "dependencies"))
-
-
-def other_folders(hive: Hive) -> list[str]:
-    """The same for the agent directory, its shared folders and its skills. A deeper manifest is a sample."""
-    tracked = (path for path in unpack(hive.git.run("ls-files", "-z")) if os.path.basename(path) == MANIFEST)
-    candidates = (os.path.dirname(path) or "." for path in tracked if is_set_up(path))
+def incomplete(hive: Hive, paths: Iterable[str]) -> list[str]:
+    """The folders of these files that lack a dependency."""
     return [
         folder
-        for folder in candidates
-        if "/" not in folder or _is_skill(hive, folder.removesuffix("/scripts"))
-        if _declared(hive, folder, "dependencies")
+        for folder in _with_dependencies(hive.root, paths)
+        if not all(_installed(hive.root, folder, "dependencies"))
     ]
 
 
-def code_files(hive: Hive, name: str) -> list[str]:
-    return [path for path in _files(hive, name) if re.search(_CODE, path)]
+def download(hive: Hive, arrival: Arrival, code: Iterable[str], name: str) -> dict[str, str]:
+    """Install what an arrival declares in the scratch copy `name`. Returns where each node_modules is."""
+    if not any(os.path.basename(path) in layout.MANIFESTS for path in arrival.files):
+        return {}
+    scratch, found = Scratch(hive, name), {}
+    scratch.copy(code)
+    scratch.put(arrival.files)
+    for folder in _with_dependencies(scratch.root, arrival.files):
+        path = os.path.normpath(f"{folder}/{MODULES}")
+        found[path] = scratch.clear(path)
+        if os.path.isdir(earlier := os.path.join(hive.root, path)):  # it may have modules that were built
+            shutil.copytree(earlier, found[path], symlinks=True)
+        install(hive, scratch.root, folder)
+    return found
 
 
-def _is_skill(hive: Hive, folder: str) -> bool:
-    return os.path.isfile(os.path.join(hive.root, folder, "SKILL.md"))
+def move_in(hive: Hive, modules: Mapping[str, str]) -> None:
+    """Replace each node_modules with the one that was tried."""
+    for path, installed in modules.items():
+        target = os.path.join(hive.root, path)
+        if os.path.isdir(installed) and not files.obstacle(hive.root, path):
+            if os.path.lexists(target):
+                os.rename(target, f"{installed}.old")
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            os.rename(installed, target)
 
 
-def fingerprint(hive: Hive, folder: str) -> str:
-    return hooks.digest([files.read(hive.root, f"{folder}/{name}") for name in layout.MANIFESTS])
-
-
-def is_complete(hive: Hive, folder: str) -> bool:
-    return all(_is_there(hive, folder, package) for package in _declared(hive, folder, "dependencies"))
-
-
-def install(hive: Hive, folder: str, node_folder: Callable[[], str]) -> str:
-    """npm's complaint; empty on success."""
+def install(hive: Hive, root: str, folder: str) -> None:
+    """Raises HiveError with npm's complaint."""
     env = {**headless.environment(hive), "npm_config_ignore_scripts": "true", "npm_config_fetch_retries": "0"}
     if not headless.find(hive, "npm"):
-        env["PATH"] = f"{node_folder()}{os.pathsep}{env['PATH']}"
+        env["PATH"] = f"{_node_folder(hive)}{os.pathsep}{env['PATH']}"
     # npm would remove the development tools of somebody who works on the extension here.
-    developed = any(
-        _is_there(hive, folder, package) for package in _declared(hive, folder, "devDependencies")
-    )
-    full = os.path.normpath(os.path.join(hive.root, folder))
-    command = ("npm", "install", *_OPTIONS, "--include=dev" if developed else "--omit=dev", "--prefix", full)
+    tools = "--include=dev" if any(_installed(root, folder, "devDependencies")) else "--omit=dev"
+    full = os.path.normpath(os.path.join(root, folder))
+    command = ("npm", "install", *_OPTIONS.split(), tools, "--prefix", full, "--loglevel=error")
+    done = headless.execute(hive, command, env, INSTALL_SECONDS, cwd=full)
+    if done.code != 0:
+        raise HiveError(complaint("npm", done))
+
+
+def _with_dependencies(root: str, paths: Iterable[str]) -> list[str]:
+    """The folders of the manifests among these. One deep in a folder with no entry point is a sample."""
+    folders = {os.path.dirname(path) or "." for path in paths if os.path.basename(path) in layout.MANIFESTS}
+    found = []
+    for folder in sorted(folders):
+        entry_points = ["SKILL.md", "../SKILL.md"] if folder.endswith("/scripts") else ["SKILL.md"]
+        entry_points += [] if folder.startswith("skills/") else ["index.ts", "index.js"]
+        is_used = folder.count("/") < 2 or any(os.path.exists(f"{root}/{folder}/{n}") for n in entry_points)
+        if is_used and _installed(root, folder, "dependencies"):
+            found.append(folder)
+    return found
+
+
+def _installed(root: str, folder: str, kind: str) -> list[bool]:
+    """For each package that the manifest lists, whether it is there. A linked folder lists none."""
     try:
-        done = headless.execute(hive, (*command, "--loglevel=error"), env, INSTALL_SECONDS, cwd=full)
-    except HiveError as error:
-        return str(error)
-    if done.code is None:
-        return f"npm did not finish within {INSTALL_SECONDS} s"
-    said = re.sub(r"(?m)^npm (error|ERR!)|A complete log.*|^.*  at .*", "", done.stderr)
-    return f"npm exited with {done.code}: {' '.join(said.split())[:MAX_ERROR]}" if done.code else ""
-
-
-def _files(hive: Hive, name: str) -> Iterator[str]:
-    full = os.path.join(hive.root, name)
-    if os.path.isfile(full):
-        yield name
-    for folder, inner, names in os.walk(full):
-        inner[:] = set(inner) - {"node_modules", ".git"}
-        yield from (os.path.relpath(os.path.join(folder, each), hive.root) for each in names)
-
-
-def _declared(hive: Hive, folder: str, kind: str) -> list[str]:
-    """Nothing for a linked folder: that one belongs to whoever made the link."""
-    if files.obstacle(hive.root, f"{folder}/{MANIFEST}"):
+        declared = rules.parse(files.read(root, f"{folder}/{MANIFEST}") or b"").get(kind)
+    except (ValueError, OSError):
         return []
-    try:
-        found = settings_file.read(hive, f"{folder}/{MANIFEST}").get(kind)
-    except settings_file.UnusableError:
-        return []
-    return list(found) if isinstance(found, dict) else []
+    names = declared if isinstance(declared, dict) else ()
+    return [os.path.exists(os.path.join(root, folder, MODULES, name)) for name in names]
 
 
-def _is_there(hive: Hive, folder: str, package: str) -> bool:
-    return os.path.exists(os.path.join(hive.root, folder, "node_modules", package))
+def _node_folder(hive: Hive) -> str:
+    """Where the Node that runs pi is. pi's launcher may keep it, and so npm, off PATH."""
+    folder = notes.cache_path(hive, "trial/node")
+    script = b'export default () => { console.error("node: " + process.execPath); process.exit(); };\n'
+    files.replace(f"{folder}/extensions/where.js", script)
+    command = (headless.program(hive), "--print", "--no-session")
+    said = headless.execute(hive, command, pi_environment(hive, folder) | {"PI_OFFLINE": "1"}, LOAD_SECONDS)
+    found = re.search(r"(?m)^node: (.+)", said.stderr)
+    return os.path.dirname(found[1]) if found else ""

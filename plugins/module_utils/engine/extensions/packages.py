@@ -1,105 +1,83 @@
-"""The packages that pi downloads: having it install them, and move each to the version that is pinned."""
+"""Having pi download a package: first into a scratch store for its trial, and then for good."""
 
 import os
 import re
-from collections.abc import Collection, Iterator
 
-from ..errors import GitError
-from ..settings import rules, settings_file, switches
-from ..settings.lacking import skip_remedy
-from ..store import files
+from ..errors import HiveError
+from ..sessions import headless
+from ..settings import rules, settings_file
+from ..store import files, notes
 from ..store.git import Git
 from ..store.hive import Hive
-from ..store.notices import Notice
-from .hooks import AGAIN, PACKAGE, Checked
-from .trial import Trial
+from .trial import one_line, pi_environment
 
-OFFLINE = "PI_OFFLINE is set, so nothing was downloaded"
-_GIT_PIN = r"(?:@|#|/tree/)([^@#:]+)$"
-_NPM_PIN = r"npm:.+@(\d+\.\d+\.\d+(?:-[\w.-]+)?)"
+INSTALL_SECONDS = 300
+# Lines of npm's and git's output that say nothing of the cause.
+_NOISE = (
+    r"(?m)^npm (warn|notice).*|^npm (error|ERR!)|A complete log.*|^.*  at .*|^Cloning into.*"
+    r"|^Error: .* code \d+$|404 +(Note that you can|tarball, folder).*"
+)
 
 
-class Packages:
-    """By name: `sources` is what the settings ask for, `settled` what is installed, `failed` why not."""
-
-    def __init__(self, hive: Hive, trial: Trial, before: Checked) -> None:
-        self.hive, self.trial, self.before = hive, trial, before
-        listed = switches.entries(trial.document, "packages")
-        named = ((switches.name_of(hive, "packages", each), rules.source(each)) for each in reversed(listed))
-        self.sources = {name: source for name, source in named if name.startswith(("npm:", "git:"))}
-        self.settled = {name: source for name, source in before.sources.items() if name in self.sources}
-        self.failed = {name: why for name, why in before.failed.items() if name in self.sources}
-        trial.places = {name: place for name, place in before.places.items() if name in self.sources}
-
-    def install(self, off: Collection[str]) -> None:
-        changed = [name for name, source in self.sources.items() if self.settled.get(name) != source]
-        needed = [name for name in self.sources if name in (*changed, *off) or not self._is_there(name)]
-        if not needed:
-            self.failed = {}
-            return
-        online = os.environ.get("PI_OFFLINE", "").lower() not in ("1", "true", "yes")
-        complaints = self.trial.install_packages() if online else {}
-        self.trial.locate_packages()
-        earlier, self.failed = self.failed, {}
-        for name in needed:
-            if not self._is_there(name) or self._is_other_version(name):
-                unsaid = "pi gave no reason" if online else earlier.get(name, OFFLINE)
-                self.failed[name] = complaints.get(name, unsaid)
-            elif name in changed and self._is_off_its_pin(name) and (why := self._move(name, online=online)):
-                self.failed[name] = why
-            else:
-                self.settled[name] = self.sources[name]
-
-    def notices(self) -> Iterator[Notice]:
-        for name, why in self.failed.items():
-            state = "is not at its pinned version" if self._is_there(name) else "is not installed"
-            remedy = f"{AGAIN} {skip_remedy(f'packages.{name}')}"
-            yield Notice(PACKAGE, f"{name} {state}: {why.rstrip('.')}.", remedy, path=name, reason=why)
-
-    def _is_there(self, name: str) -> bool:
-        return os.path.exists(self.trial.places.get(name, ""))
-
-    def _is_other_version(self, name: str) -> bool:
-        """pi itself replaces an npm package of another version, and skips it if that fails."""
-        if not (pin := re.fullmatch(_NPM_PIN, self.sources[name])):
-            return False
-        try:
-            manifest = settings_file.read(self.hive, f"{self.trial.places[name]}/package.json")
-        except settings_file.UnusableError:
-            return True
-        return bool(manifest.get("version") != pin[1])
-
-    def _is_off_its_pin(self, name: str) -> bool:
-        """pi leaves a clone where it is. One that was never pinned is the user's to update."""
-        if not name.startswith("git:"):
-            return False
-        if not (pin := _pin(self.sources[name])):
-            return bool(_pin(self.settled.get(name, "")))
-        refs = [f"refs/tags/{pin}", f"refs/remotes/origin/{pin}"]
-        if f"'{pin}' of " in files.text(self.trial.places[name], ".git/FETCH_HEAD").partition("\n")[0]:
-            refs.append("FETCH_HEAD")  # pi moves a clone without storing the ref that it fetched
-        if re.fullmatch(r"[0-9a-f]{7,40}", pin):
-            refs.append(pin)
-        git = self._git(name)
-        return git.resolve("HEAD") not in (git.resolve(f"{ref}^{{commit}}") for ref in refs)
-
-    def _move(self, name: str, *, online: bool) -> str:
-        """Why it was not moved; empty on success. pi would discard edits in the clone."""
-        if not online:
-            return self.before.failed.get(name, OFFLINE)
-        try:
-            edited = self._git(name).text("diff", "--name-only", "HEAD", "--").splitlines()
-        except GitError as error:
-            return str(error)
+def download(hive: Hive, source: str, *, is_update: bool) -> str:
+    """Where the package is for its trial. Raises HiveError with the cause."""
+    here = _locate(hive, _store(hive, real=True), source)
+    if _is_offline():
+        if here and not is_update:
+            return here
+        raise HiveError("PI_OFFLINE is set, so nothing was downloaded")
+    if here and os.path.isdir(f"{here}/.git"):
+        edited = Git(f"{here}/.git", here).text("diff", "--name-only", "HEAD", "--").splitlines()
         if set(edited) - {"package-lock.json"}:
-            return f"{self.trial.places[name]} has edits that the move would discard; save and undo them"
-        return self.trial.update_package(self.sources[name])
+            raise HiveError(f"{here} has edits that pi would discard; save and undo them")
+    store = _store(hive, real=False)
+    _pi(hive, store, "install", source)
+    if not (place := _locate(hive, store, source)):
+        raise HiveError("pi installed it, but does not list it")
+    return place
 
-    def _git(self, name: str) -> Git:
-        return Git(os.path.join(self.trial.places[name], ".git"), self.trial.places[name])
+
+def install(hive: Hive, source: str) -> None:
+    """Into the agent directory. pi moves a clone that is there to the new pin. Raises HiveError."""
+    if not _is_offline():
+        _pi(hive, _store(hive, real=True), "install", source)
 
 
-def _pin(source: str) -> str:
-    """After the host, since a user's name may stand before an @ too."""
-    found = re.search(_GIT_PIN, re.sub(r"^\w+://", "", source.removeprefix("git:")).partition("/")[2])
-    return found[1] if found else ""
+def complaint(program: str, done: headless.Done) -> str:
+    """Why an installation failed, in the words of npm or git."""
+    if done.code is None:
+        return f"{program} did not finish within {INSTALL_SECONDS} s"
+    return one_line(re.sub(_NOISE, "", done.stderr)) or f"{program} exited with {done.code}"
+
+
+def _store(hive: Hive, *, real: bool) -> str:
+    """An agent directory for pi to install in. Its settings are a copy, since pi lists the package there."""
+    folder = notes.cache_path(hive, "trial/real-store" if real else "trial/store")
+    if not os.path.isdir(folder):
+        os.makedirs(folder)
+        # A package in the scratch store may import one that is installed already.
+        os.symlink(os.path.join(hive.root, "npm/node_modules"), os.path.join(folder, "node_modules"))
+        for name in ("npm", "git") if real else ():
+            os.makedirs(os.path.join(hive.root, name), exist_ok=True)
+            os.symlink(os.path.join(hive.root, name), os.path.join(folder, name))
+    return folder
+
+
+def _locate(hive: Hive, store: str, source: str) -> str:
+    """Empty if it is not installed. A package has many spellings, so pi is asked."""
+    found = re.search(r"(?m)^    (/.*)", _pi(hive, store, "list", source))
+    return os.path.realpath(found[1]) if found else ""
+
+
+def _pi(hive: Hive, store: str, verb: str, source: str) -> str:
+    document = settings_file.in_force(hive) | {"packages": [source], "extensions": []}
+    files.replace(os.path.join(store, settings_file.NAME), rules.dump(document))
+    command = (headless.program(hive), verb, *([source] if verb == "install" else []))
+    done = headless.execute(hive, command, pi_environment(hive, store), INSTALL_SECONDS)
+    if done.code != 0:
+        raise HiveError(complaint("pi", done._replace(stderr=done.stderr.replace(store, hive.root))))
+    return done.stdout
+
+
+def _is_offline() -> bool:
+    return os.environ.get("PI_OFFLINE", "").lower() in ("1", "true", "yes")

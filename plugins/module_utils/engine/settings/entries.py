@@ -6,12 +6,12 @@ A key's slot is its place in the entry. What a node has put in a slot stays on t
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from ..secrets import values
 from ..secrets.scanner import Secrets
-from .hooks import FILE, KEY, PROGRAM, VARIABLE
+from .followed import FILE, KEY, PROGRAM, VARIABLE
 from .rules import FORGOTTEN, Document, Flat
 
 Slot = tuple[str | int, ...]
@@ -25,6 +25,12 @@ _LOOPBACK = (
 _OPTION = r"-[A-Za-z]|--?[a-z][A-Za-z_-]{1,30}"
 # Of the arguments only a script must be there: the server may make any other file itself.
 _PATHS: dict[object, str] = {"cwd": r"~?/.*", "args": r"~?/.*\.(py|[cm]?[jt]s|sh|rb|jar)"}
+# A password manager's command, up to a pipe. Its arguments name an item, often by a random id.
+_LOOKUP = (
+    r"!\s*(\S*/)?(op|bws?|rbw|(go|l)?pass|pass-cli|keepassxc-cli|keyring|security|secret-tool|vault|bao"
+    r"|doppler|infisical|dcli|keeper|aws|az|gcloud)(\.exe)?\s[^|;&`(]*"
+)
+_UNLOCKING = r"""(?i)(\s--[\w-]*(session|token|password|key)[ =]+|\s-t +)["']?[^-$\s"']\S{11}"""
 _SHELL_WORDS = ("cd", "command", "eval", "exec", "export", "if", "set", "source", ".")
 
 
@@ -67,9 +73,20 @@ def would_lose_key(here: object, own_keys: Collection[Slot], incoming: object) -
     return open_slots & working != set(own_keys)
 
 
-def is_on_loopback(provider: object) -> bool:
-    addresses = (value for slot, value in strings(provider).items() if slot[-1:] == ("baseUrl",))
-    return any(re.fullmatch(_LOOPBACK, address.strip()) for address in addresses)
+def addresses(entry: object) -> list[str]:
+    """Where pi sends a server's or provider's requests. Each model may have an address of its own."""
+    found = strings(entry).items()
+    return [value.strip() for slot, value in found if slot == ("url",) or slot[-1:] == ("baseUrl",)]
+
+
+def hosts(texts: Iterable[str]) -> set[str]:
+    """The scheme, host and port of each text that is a URL."""
+    found = (re.match(r"(\w+://)(?:[^/]*@)?([^/?#]*)", each.lower()) for each in texts)
+    return {match[1] + match[2] for match in found if match}
+
+
+def is_on_loopback(entry: object) -> bool:
+    return any(re.fullmatch(_LOOPBACK, address) for address in addresses(entry))
 
 
 def needs(entry: Document) -> Iterator[tuple[str, str]]:
@@ -87,7 +104,7 @@ def needs(entry: Document) -> Iterator[tuple[str, str]]:
             if command[1] not in _SHELL_WORDS:
                 yield PROGRAM, command[1]
         elif is_resolved and not value.startswith("!"):
-            variables = re.findall(r"\$[$!]|\$\{([A-Za-z_]\w*)\}|\$([A-Za-z_]\w*)", value)
+            variables = re.findall(r"\$[$!]|\$\{([A-Za-z_]\w*)\}|\$(?:env:)?([A-Za-z_]\w*)", value)
             yield from ((VARIABLE, name) for name in map("".join, variables) if name)
         elif slot == ("command",) and re.match(r"~?/|[^/]+$", value):  # else it depends on pi's folder
             yield PROGRAM, value
@@ -98,15 +115,23 @@ def needs(entry: Document) -> Iterator[tuple[str, str]]:
 def _is_key(slot: Slot, value: str, secrets: Secrets) -> bool:
     if any(each.rule != FORGOTTEN for each in secrets.find(value.encode(errors="replace"))):
         return True
-    if value.startswith("!") and (values.of("", value[1:]) or (_is_literal(value) and "headers" in slot)):
+    if value.startswith("!") and _command_holds_key(value):
+        return True
+    if value.startswith("!") and "headers" in slot and _is_literal(value):
         return True
     if slot == ("apiKey",):
         return _is_literal(value) and not re.fullmatch(_NO_KEY, value)
     return value not in secrets.allowed and values.in_setting(_names(slot), value)
 
 
+def _command_holds_key(command: str) -> bool:
+    if lookup := re.match(_LOOKUP, command):
+        return bool(re.search(_UNLOCKING, lookup[0]) or values.of("", command[lookup.end() :]))
+    return bool(values.of("", command[1:]))
+
+
 def _is_literal(value: str) -> bool:
-    """Under the name `password`, all but a reference counts as a secret. A command may only spell one out."""
+    """Whether it is written out, or echoed, as opposed to taken from a variable or a program."""
     return values.in_setting(("password",), re.sub(r"^!\s*(echo|printf)\s+(?=[^$`]*$)", "", value))
 
 
@@ -115,7 +140,10 @@ def _names(slot: Slot) -> list[str]:
 
 
 def _replaced(value: Any, slot: Slot, new: Callable[[Slot, str], str]) -> Any:
-    """An argument's slot is the option before it, so that a new option moves no key."""
+    """The value with `new(slot, string)` for each string.
+
+    An argument's slot is the option before it, so that a new option moves no key.
+    """
     if isinstance(value, dict):
         return {name: _replaced(inner, (*slot, name), new) for name, inner in value.items()}
     if slot == ("url",) and isinstance(value, str) and "?" in value:

@@ -13,7 +13,7 @@ _BETWEEN = re.compile(r"[\s,:]*")
 
 
 class _Member(NamedTuple):
-    """Of a JSON object, by its offsets in the text."""
+    """A member of a JSON object, by its offsets in the text."""
 
     name: str
     start: int
@@ -32,7 +32,7 @@ def parse(data: bytes, section: str, *, comments: bool) -> Document:
 
 
 def edited(data: bytes, section: str, changes: Changes) -> bytes:
-    """For data that `parse` accepts."""
+    """The file with these entries set or removed. `parse` must accept `data`."""
     text = _decode(data) if data.strip() else "{\n}\n"
     if not _section(text, section):
         text = _with(text, _bare(text).index("{"), section, "{\n  }", "  ")

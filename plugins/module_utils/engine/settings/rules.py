@@ -5,6 +5,7 @@ Any other list is one value. So are the default provider and model, which only m
 """
 
 import json
+import math
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -23,6 +24,9 @@ SETS = ("packages", "extensions", "skills", "prompts", "themes")
 MODEL, MODEL_PARTS = ("defaultModel",), ("defaultProvider", "defaultModel")
 MODEL_KEYS = (MODEL, ("enabledModels",))
 FORGOTTEN = "forgotten"  # the rule under which a sync finds such a text among the secrets
+LOADED = ("packages", "extensions")  # the lists that name code which pi loads
+# Loads the hive's extension where pi would skip it. No user spells a path so, and it stays on its node.
+OWN_ENTRY = "./extensions/./pi-hive.ts"
 MAX_BYTES, MAX_DEPTH = 2**20, 100
 
 _DEVICE = (
@@ -37,7 +41,7 @@ _TEXT_LISTS = ("enabledModels", "defaultTools")
 
 
 def parse(data: bytes) -> Document:
-    """As pi reads it. Raises ValueError."""
+    """Read a JSON file as pi does. Raises ValueError."""
     if len(data) > MAX_BYTES:
         raise ValueError("it is over 1 MB")
     try:
@@ -79,7 +83,7 @@ def apply(document: Document, changes: Changes) -> None:
             for part in MODEL_PARTS:
                 _put(document, (part,), _text(parts[part]) if part in parts else None)
         elif key[0] in SETS and len(key) == 2:
-            entries = document[key[0]] if isinstance(document.get(key[0]), list) else []
+            entries = listed(document, key[0])
             same = [identity(key[0], entry) == key[1] for entry in entries]
             others = [entry for entry, replaced in zip(entries, same, strict=True) if not replaced]
             if text:
@@ -91,13 +95,12 @@ def apply(document: Document, changes: Changes) -> None:
 
 def unopposed(ours_before: Flat, ours: Flat, theirs_before: Flat, theirs: Flat) -> Changes:
     """Our changes to keys that they left alone. We can only remove a value that they have too."""
-    changed = {
-        key: ours.get(key)
-        for key in {**ours_before, **ours}
-        if ours.get(key) not in (ours_before.get(key), theirs.get(key))
-        and theirs.get(key) == theirs_before.get(key)
-        and (key in ours or ours_before[key] == theirs[key])
-    }
+    changed: Changes = {}
+    for key in {**ours_before, **ours}:
+        is_news = ours.get(key) not in (ours_before.get(key), theirs.get(key))
+        is_left_alone = theirs.get(key) == theirs_before.get(key)
+        if is_news and is_left_alone and (key in ours or ours_before[key] == theirs[key]):
+            changed[key] = ours.get(key)
     blocked = overlapping(changed, [key for key in theirs if key not in changed])
     return {key: text for key, text in changed.items() if key not in blocked}
 
@@ -131,7 +134,7 @@ def is_named(key: Key, names: Iterable[str]) -> bool:
 
 
 def is_device(key: Key) -> bool:
-    return bool(re.fullmatch(_DEVICE, name(key), re.S))
+    return key == ("extensions", OWN_ENTRY) or bool(re.fullmatch(_DEVICE, name(key), re.S))
 
 
 def objection(key: Key, text: str, secrets: Secrets) -> str:
@@ -145,6 +148,11 @@ def objection(key: Key, text: str, secrets: Secrets) -> str:
 def why_held(found: Iterable[Found]) -> str:
     is_forgotten = any(each.rule == FORGOTTEN for each in found)
     return "it holds a forgotten text" if is_forgotten else "it looks like a secret"
+
+
+def listed(document: Document, kind: str) -> list[Any]:
+    found = document.get(kind)
+    return found if isinstance(found, list) else []
 
 
 def source(entry: object) -> str:
@@ -177,12 +185,12 @@ def local_path(kind: str, entry: object) -> str:
 
 
 def is_outside(path: str) -> bool:
-    """Of the agent directory, for a path from `local_path`."""
+    """Whether a path from `local_path` leads out of the agent directory."""
     return path.partition("/")[0] in ("", "~", "..") and bool(path)
 
 
 def can_use(key: Key, text: str, models: Collection[str]) -> bool:
-    """For one of MODEL_KEYS. `models` are PROVIDER/ID, or PROVIDER/* where only the login is known."""
+    """Whether a model setting names one of `models`: PROVIDER/ID, or PROVIDER/* if only a login is known."""
     from fnmatch import fnmatchcase
 
     value = json.loads(text)
@@ -198,7 +206,7 @@ def can_use(key: Key, text: str, models: Collection[str]) -> bool:
 def _number(text: str) -> float:
     """JavaScript has one kind of number, so pi writes 1.0 back as 1."""
     number = float(text)
-    if number - number:
+    if not math.isfinite(number):
         raise ValueError(f"{text} is not a number that JSON allows")
     return int(number) if number.is_integer() else number
 

@@ -8,11 +8,13 @@ from typing import Any
 from ..errors import UsageError
 from ..secrets import credentials
 from ..secrets.scanner import Secrets
+from ..store import files
 from ..store.hive import Hive
 from ..store.notices import HARMLESS, Notice
 from ..sync.hooks import Publish
 from . import entries, rules, settings_file
-from .hooks import DIFFERS, FILES, PROVIDER, PROVIDERS, UNSETTLED, Followed, Sharing, flat
+from .followed import DIFFERS, FILES, PROVIDERS, SERVERS, UNSETTLED, Followed, Sharing, flat
+from .lacking import title
 from .rules import Key
 from .settings_file import UnusableError
 from .share_entries import ShareEntries, parse
@@ -21,14 +23,14 @@ from .sharing import Share, update
 
 
 def share(hive: Hive, file: Followed, secrets: Secrets, publish: Publish) -> None:
-    """Call it straight after an exchange."""
+    """Send this node's changes to one file, and make the hive's. Call it straight after an exchange."""
     run = _start(hive, file, secrets)
     run.send(publish)
     run.receive()
 
 
 def differences(hive: Hive) -> list[dict[str, Any]]:
-    """As of the last sync. Values are JSON text, or None. With `lost`, `here` is what a clash replaced."""
+    """The keys that differed at the last sync, as JSON text. With `lost`, `here` is what a clash replaced."""
     found = []
     for file in FILES:
         note = file.note.read(hive)
@@ -43,14 +45,16 @@ def differences(hive: Hive) -> list[dict[str, Any]]:
 
 
 def staying(hive: Hive) -> list[Notice]:
-    """What stays out of the sharing by no fault: providers on loopback, and keys that it skips."""
+    """What does not follow the user, by no fault: entries on a loopback address, and skipped keys."""
     found = []
-    with suppress(UnusableError):
-        document = parse(PROVIDERS, settings_file.content(hive, PROVIDERS.name))
-        for name, provider in document.get(PROVIDERS.section, {}).items():
-            if entries.is_on_loopback(provider):
-                problem = f"The provider {name} is on a loopback address, so it stays on this node."
-                found.append(Notice(PROVIDER, problem, level=HARMLESS, path=f"{PROVIDERS.section}.{name}"))
+    outcomes = {PROVIDERS: "it stays on this node", SERVERS: "another node uses it only after --take"}
+    for file, outcome in outcomes.items():
+        with suppress(UnusableError):
+            section = parse(file, settings_file.content(hive, file.name)).get(file.section, {})
+            for name in (name for name, entry in section.items() if entries.is_on_loopback(entry)):
+                shown = credentials.secrets(hive).mask(files.encode(name)).decode(errors="replace")
+                problem = f"{title(file, shown)} is on a loopback address, so {outcome}."
+                found.append(Notice(file.kinds[0], problem, level=HARMLESS, path=f"{file.section}.{shown}"))
     for name in (rules.name(tuple(key)) for file in FILES for key in file.note.read(hive).skipped):
         remedy = f"`pi-hive settings --take {shlex.quote(name)}` follows it again."
         found.append(Notice(DIFFERS, f"This node skips {name}.", remedy, HARMLESS, name))
@@ -104,8 +108,8 @@ def _start(hive: Hive, file: Followed, secrets: Secrets) -> Share:
 
 
 def _differing(note: Sharing) -> list[Key]:
-    waiting = flat(note.models).keys() & flat(note.local).keys()
-    return [*map(tuple, (*note.own, *note.skipped)), *flat(note.lost), *waiting]
+    waiting = [key for key in flat(note.waiting) if key[0] in rules.LOADED or key in flat(note.local)]
+    return [*map(tuple, (*note.own, *note.skipped, *note.refused)), *flat(note.lost), *waiting]
 
 
 def _choose(

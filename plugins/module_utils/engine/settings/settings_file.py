@@ -47,14 +47,14 @@ def in_force(hive: Hive) -> Document:
 
 
 def require_writable(hive: Hive, name: str = NAME) -> None:
-    """Root may write anywhere, so the mode is asked too."""
+    """Raises UnusableError for a read-only file. Root may write anywhere, so the mode counts too."""
     path = os.path.realpath(os.path.join(hive.root, name))
     if os.path.exists(path) and not (os.stat(path).st_mode & 0o200 and os.access(path, os.W_OK)):
         raise UnusableError(f"{name} is read-only")
 
 
 def edit(hive: Hive, change: Callable[[Document], None]) -> None:
-    """The caller holds the sync lock."""
+    """Change settings.json under pi's lock. The caller holds the sync lock."""
     with locked(hive):
         document = read(hive)
         before = rules.dump(document)

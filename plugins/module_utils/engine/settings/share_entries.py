@@ -1,33 +1,27 @@
 """Sharing the servers in mcp.json and the providers in models.json, each entry as one value."""
 
 import json
-import os
-import re
-import shutil
+import shlex
 from collections.abc import Collection
 
 from ..errors import BusyError
 from ..secrets.scanner import Secrets
-from ..sessions import headless
-from ..store import files
 from ..store.hive import Hive
-from ..store.notices import Notice, some
-from . import entries, entries_file, hooks, rules, settings_file
+from ..store.notices import FAULT, HARMLESS, Notice, some
+from . import entries, entries_file, providers, rules, settings_file
 from .entries import STAND_IN, Slot
-from .hooks import PROGRAM, PROVIDERS, VARIABLE, Followed, Need, Sharing, flat
+from .followed import PROGRAM, PROVIDERS, VARIABLE, Followed, Need, Sharing, flat, has_login, is_met
 from .lacking import skip_remedy, title
 from .rules import Changes, Document, Flat, Key
 from .settings_file import UnusableError
 from .sharing import Share
-
-ASK_SECONDS = 30
 
 
 class ShareEntries(Share):
     def __init__(self, hive: Hive, file: Followed, secrets: Secrets) -> None:
         self.stays = self.differs = file.kinds[0]
         self.keys: dict[Key, dict[Slot, str]] = {}  # this node's literal keys, which no note may hold
-        self.refused: dict[Key, tuple[str, str]] = {}  # why an entry is not applied, and the remedy
+        self.refused: dict[Key, Notice] = {}  # why an entry is not applied
         super().__init__(hive, file, secrets)
 
     def flatten(self, document: Document) -> Flat:
@@ -49,7 +43,10 @@ class ShareEntries(Share):
         """pi has no lock for these files, so a change since they were read is left to the next sync."""
         if not changes:
             return {}
-        whole = {key: text and self._with_keys(key, text) for key, text in changes.items()}
+        whole: Changes = {
+            key: text and entries.text(self._with_keys(key, json.loads(text)))
+            for key, text in changes.items()
+        }
         content = entries_file.edited(self.content, self.file.section, whole)
         if settings_file.content(self.hive, self.file.name) != self.content:
             raise BusyError(f"{self.file.name} is being changed")
@@ -58,8 +55,8 @@ class ShareEntries(Share):
         return changes
 
     def belongs_here(self, key: Key, text: str) -> bool:
-        entry = self.document[key[0]].get(key[1]) if key in self.keys else None
-        return self.file is PROVIDERS and any(map(entries.is_on_loopback, (json.loads(text), entry)))
+        sides = (json.loads(text), self._here(key))
+        return self.file is PROVIDERS and any(map(entries.is_on_loopback, sides))
 
     def objection(self, key: Key, text: str) -> str:
         if found := self.secrets.find(f"{key[1]} {text}".replace(STAND_IN, "").encode(errors="replace")):
@@ -70,7 +67,7 @@ class ShareEntries(Share):
         return self.file.section not in self.document
 
     def is_first(self, key: Key) -> bool:
-        """Also an entry that was made here while the hive had, or got, another of that name."""
+        """An entry that was made here counts too, since the hive may have another of that name."""
         return super().is_first(key) or key not in self.local_before or list(key) in self.note.own
 
     def outgoing(self) -> Changes:
@@ -83,14 +80,19 @@ class ShareEntries(Share):
     def applicable(self, wanted: Changes) -> Changes:
         if wanted:
             settings_file.require_writable(self.hive, self.file.name)
-        if self.file is PROVIDERS:
-            for key, text in wanted.items():
-                if text and (harm := self._harm(key, json.loads(self._with_keys(key, text)))):
-                    self.refused[key] = harm, f"To have it, copy it from {self.file.shared}, with its key."
-            providers = {key[1]: json.loads(text) for key, text in wanted.items() if text}
-            for name, error in _rejected(self.hive, providers):
-                remedy = "Fix it on the node that has it."
-                self.refused[self.file.section, name] = f"pi rejects it ({error})", remedy
+        arriving = {key: json.loads(text) for key, text in wanted.items() if text}
+        by_name = {key[1]: entry for key, entry in arriving.items() if self.file is PROVIDERS}
+        built_in = providers.built_in(self.hive, by_name)
+        for key, entry in arriving.items():
+            remedy = f"To have it all the same, run `pi-hive settings --take {shlex.quote(rules.name(key))}`."
+            if list(key) in self.note.taken:
+                continue
+            if harm := self._harm(key, self._with_keys(key, entry), is_built_in=key[1] in built_in):
+                self._refuse(key, harm, remedy)
+            elif entries.is_on_loopback(entry) and not entries.is_on_loopback(self._here(key)):
+                self._refuse(key, "it is on a loopback address of another machine", remedy, HARMLESS)
+        for name, error in providers.rejected(self.hive, by_name).items():
+            self._refuse((self.file.section, name), f"pi rejects it ({error})", "Fix it where it was made.")
         return {key: text for key, text in wanted.items() if key not in self.refused}
 
     def conclude(self, note: Sharing) -> tuple[Sharing, list[Notice]]:
@@ -101,9 +103,9 @@ class ShareEntries(Share):
             for kind, what in entries.needs(self.document[section][name])
         )
         varying = (need for need in needs if need.kind in (VARIABLE, PROGRAM))
-        found = [need for need in varying if need in self.note.found or hooks.is_met(self.hive, need)]
-        note = note._replace(found=found, lacking=[need for need in needs if need not in found])
-        return note, [self._refusal(key, *words) for key, words in self.refused.items()]
+        found = [need for need in varying if need in self.note.found or is_met(self.hive, need)]
+        lacking = [need for need in needs if need not in found]
+        return note._replace(found=found, lacking=lacking, refused=[*self.refused]), [*self.refused.values()]
 
     def is_as_noted(self) -> bool:
         return settings_file.content(self.hive, self.file.name) == self.content
@@ -118,35 +120,47 @@ class ShareEntries(Share):
         warning = ", whose key --take would drop" if self._would_lose_key(key) else ""
         return f"{name} {how}: this node keeps its own entry{warning}."
 
-    def _with_keys(self, key: Key, text: str) -> str:
-        entry, keys = json.loads(text), self.keys.get(key, {})
-        known = {slot: keys[slot] for slot in entries.stand_ins(entry) if slot in keys}
-        return entries.text(entries.filled(entry, known))
+    def _here(self, key: Key) -> Document:
+        """This node's entry, with its keys; empty if it has none."""
+        entry = self.document.get(key[0], {}).get(key[1])
+        return entry if isinstance(entry, dict) else {}
 
-    def _harm(self, key: Key, provider: Document) -> str:
-        """One with no models changes a built-in provider, which may work here with another login."""
-        is_built_in, open_slots = not provider.get("models"), entries.stand_ins(provider)
-        if open_slots and (is_built_in or ("baseUrl",) in open_slots):
-            return "it lacks its key, and could break a provider that works"
-        is_new_gateway = is_built_in and key not in self.local and {"baseUrl", "apiKey"} <= provider.keys()
-        if is_new_gateway and hooks.has_login(self.hive, key[1]):
-            return "pi would send this node's own login to its address"
+    def _with_keys(self, key: Key, entry: Document) -> Document:
+        keys = self.keys.get(key, {})
+        return dict(
+            entries.filled(entry, {slot: keys[slot] for slot in entries.stand_ins(entry) if slot in keys})
+        )
+
+    def _harm(self, key: Key, entry: Document, *, is_built_in: bool) -> str:
+        """Why this entry could send a key of this node's to a new host, or break a provider; or empty."""
+        here, open_slots = self._here(key), entries.stand_ins(entry)
+        if self.file is PROVIDERS:
+            changes_another = is_built_in or not entry.get("models")
+            if open_slots and (changes_another or ("baseUrl",) in open_slots):
+                return "it lacks its key, and could break a provider that works"
+            # A built-in provider's login may be in a variable that cron lacks, or be made tomorrow.
+            uses_login = changes_another or has_login(self.hive, key[1])
+        else:
+            uses_login = "auth" in entry  # it names a provider, whose login the server is sent
+        known = entries.hosts(entries.addresses(here)) if entry.get("auth") == here.get("auth") else set()
+        if uses_login and (new := entries.hosts(entries.addresses(entry)) - known):
+            return f"pi would send this node's own login to {', '.join(sorted(new))}"
+        old, new = (entries.hosts(entries.strings(each).values()) for each in (here, entry))
+        if self.keys.get(key) and old != new:
+            return "its address has changed, and this node's own key would go to the new one"
         return ""
 
     def _would_lose_key(self, key: Key) -> bool:
-        if key not in self.keys:
-            return False
-        here, incoming = self.document[key[0]].get(key[1]), json.loads(self.shared.get(key, "{}"))
-        return entries.would_lose_key(here, self.keys[key], incoming)
+        incoming = json.loads(self.shared.get(key, "{}"))
+        return key in self.keys and entries.would_lose_key(self._here(key), self.keys[key], incoming)
 
     def _is_login(self, provider: str, need: str) -> bool:
-        """pi prefers a login to the provider's apiKey."""
+        """Whether a login would meet this need. pi prefers a login to the provider's apiKey."""
         return need == "apiKey" or need in str(self.document[self.file.section][provider].get("apiKey", ""))
 
-    def _refusal(self, key: Key, reason: str, remedy: str) -> Notice:
-        problem = f"{title(self.file, key[1])} is not applied on this node: {reason}."
-        name = rules.name(key)
-        return Notice(self.stays, problem, f"{remedy} {skip_remedy(name)}", path=name, reason=problem)
+    def _refuse(self, key: Key, reason: str, remedy: str, level: str = FAULT) -> None:
+        problem, name = f"{title(self.file, key[1])} is not applied on this node: {reason}.", rules.name(key)
+        self.refused[key] = Notice(self.stays, problem, f"{remedy} {skip_remedy(name)}", level, name, reason)
 
 
 def parse(file: Followed, content: bytes) -> Document:
@@ -154,25 +168,3 @@ def parse(file: Followed, content: bytes) -> Document:
         return entries_file.parse(content, file.section, comments=file is PROVIDERS)
     except ValueError as error:
         raise UnusableError(f"{file.name} cannot be read: {error}") from None
-
-
-def _rejected(hive: Hive, providers: Document) -> list[tuple[str, str]]:
-    """pi drops the whole file for one provider that it cannot accept. It names only the first few."""
-    if not providers or not headless.find(hive):
-        return []
-    folder = hive.state_path("providers-trial")
-    env = {**headless.environment(hive), "PI_CODING_AGENT_DIR": folder, "PI_OFFLINE": "1", "NO_COLOR": "1"}
-    try:
-        files.replace(os.path.join(folder, PROVIDERS.name), rules.dump({PROVIDERS.section: providers}))
-        done = headless.execute(hive, (headless.program(hive), "--list-models"), env, ASK_SECONDS)
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-    if done.code is None:
-        raise BusyError(f"pi did not judge the new providers within {ASK_SECONDS} s")
-    found = {}
-    for error in re.findall(r"(?m)^ +- providers\.(.+)", done.stderr):
-        owners = [name for name in providers if error.startswith(name.replace("/", "~1"))]
-        if owners:
-            found[max(owners, key=len)] = error
-    rest = {name: entry for name, entry in providers.items() if name not in found}
-    return [*found.items(), *_rejected(hive, rest)] if found else []

@@ -1,4 +1,4 @@
-"""Sharing settings.json, in which a model waits for its login and an extension for its check."""
+"""Sharing settings.json, in which a model waits for its login and a package for its trial."""
 
 import json
 import os
@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator
 from ..sessions import headless
 from ..store.hive import Hive
 from ..store.notices import Notice, some
-from . import hooks, rules, settings_file, switches
-from .hooks import DIFFERS, MODEL_LOGIN, PATH, SHARING, STAYS, Sharing, flat
+from . import rules, settings_file
+from .followed import DIFFERS, MODEL_LOGIN, PATH, SHARING, STAYS, Sharing, flat, resolve
 from .lacking import skip_remedy
 from .rules import Changes, Document, Flat, Key
 from .sharing import Share, update, without
@@ -26,7 +26,7 @@ class ShareSettings(Share):
         settings_file.require_writable(self.hive)
         with settings_file.locked(self.hive):  # pi writes in place
             self.content = settings_file.content(self.hive)
-            self.document = switches.unmarked(settings_file.read(self.hive))
+            self.document = settings_file.read(self.hive)
         return rules.flatten(self.document)
 
     def write(self, changes: Changes, seen: Flat) -> Changes:
@@ -42,18 +42,19 @@ class ShareSettings(Share):
         return not self.content or len({key[0] for key in had} - self.document.keys()) > 1
 
     def applicable(self, wanted: Changes) -> Changes:
-        self.models = {key: text for key in rules.MODEL_KEYS if (text := wanted.get(key))}
         self.missing = dict(self._missing_paths())
         absent = {key for key, path in self.missing.items() if key[0] == "packages" or path[0] != "~"}
-        return {key: text for key, text in wanted.items() if key not in self.models and key not in absent}
+        possible = {key: text for key, text in wanted.items() if key not in absent}
+        self.waiting = {key: text for key, text in possible.items() if self._waits(key, text)}
+        return {key: text for key, text in possible.items() if key not in self.waiting}
 
     def conclude(self, note: Sharing) -> tuple[Sharing, list[Notice]]:
-        note = note._replace(models=list(self.models.items()), missing=list(self.missing.values()))
+        note = note._replace(waiting=list(self.waiting.items()), missing=list(self.missing.values()))
         return note, [_missing_path(key, path) for key, path in self.missing.items()]
 
     def is_as_noted(self) -> bool:
         expected = {key: self.local[key] for key in without(self.local, self.home)}
-        now = rules.flatten(switches.unmarked(settings_file.in_force(self.hive)))
+        now = rules.flatten(settings_file.in_force(self.hive))
         return expected == {key: now[key] for key in without(now, self.home)}
 
     def difference(self, key: Key, here: str | None, *, lost: bool) -> str:
@@ -62,24 +63,39 @@ class ShareSettings(Share):
             return f"{name} was changed on two nodes. It is {theirs}; this node's {ours} lost a clash."
         return f"{name} is {ours} here and {theirs} in the hive: this node keeps its own value."
 
+    def _waits(self, key: Key, text: str | None) -> bool:
+        if key[0] in rules.LOADED:  # losing sight of pi must not let in what failed
+            return bool(headless.find(self.hive)) or key in flat(self.note.waiting)
+        return key in rules.MODEL_KEYS and text is not None
+
     def _missing_paths(self) -> Iterator[tuple[Key, str]]:
         for key, text in self.shared.items():
             path = rules.local_path(key[0], json.loads(text)) if key[0] in rules.SETS else ""
             matters = rules.is_outside(path) and (key not in self.local or path[0] == "~")
-            if matters and not os.path.exists(hooks.resolve(self.hive, path)):
+            if matters and not os.path.exists(resolve(self.hive, path)):
                 yield key, path
+
+
+def waiting(hive: Hive) -> Changes:
+    return {tuple(key): text for key, text in SHARING.read(hive).waiting}
+
+
+def apply_waiting(hive: Hive, changes: Changes) -> None:
+    """Make those of the waiting changes that pi has tried. Needs the sync lock."""
+    if changes:
+        note = SHARING.read(hive)
+        local = flat(note.local)
+        update(local, _write(hive, changes, local))
+        others = [(key, text) for key, text in note.waiting if tuple(key) not in changes]
+        SHARING.write(hive, note._replace(local=list(local.items()), waiting=others))
 
 
 def apply_models(hive: Hive, models: Collection[str]) -> list[Notice]:
     """Apply the waiting model settings that work with `models`, and name the rest. Needs the sync lock."""
-    note = SHARING.read(hive)
-    local, waiting = flat(note.local), flat(note.models)
-    usable: Changes = {key: text for key, text in waiting.items() if rules.can_use(key, text, models)}
-    if usable:
-        update(local, _write(hive, usable, local))
-        waiting = {key: text for key, text in waiting.items() if key not in usable}
-        SHARING.write(hive, note._replace(local=list(local.items()), models=list(waiting.items())))
-    return [_missing_login(key, json.loads(text), models) for key, text in waiting.items()]
+    wanted = {key: text for key, text in waiting(hive).items() if key in rules.MODEL_KEYS and text}
+    usable: Changes = {key: text for key, text in wanted.items() if rules.can_use(key, text, models)}
+    apply_waiting(hive, usable)
+    return [_missing_login(key, json.loads(wanted[key]), models) for key in wanted if key not in usable]
 
 
 def _write(hive: Hive, changes: Changes, seen: Flat) -> Changes:
@@ -90,11 +106,7 @@ def _write(hive: Hive, changes: Changes, seen: Flat) -> Changes:
         made.update({key: text for key, text in changes.items() if now.get(key) == seen.get(key)})
         rules.apply(document, made)
 
-    unchecked: set[str] = set()
-    for key, text in changes.items():
-        if key[0] in switches.KINDS and headless.find(hive):
-            unchecked |= switches.affected_by_entry(hive, key[0], json.loads(text or seen[key]))
-    switches.await_check(hive, unchecked, edit)
+    settings_file.edit(hive, edit)
     return made
 
 

@@ -10,8 +10,8 @@ from ..store import notices
 from ..store.hive import Hive
 from ..store.notices import HARMLESS, Notice, some
 from ..sync.hooks import Publish
-from . import hooks, rules, settings_file
-from .hooks import UNSETTLED, Followed, Sharing, flat
+from . import rules, settings_file
+from .followed import UNSETTLED, Followed, Sharing, flat, sharing_stamp
 from .rules import Changes, Document, Flat, Key
 
 
@@ -25,9 +25,12 @@ class Share(ABC):
         self.hive, self.file, self.secrets, self.note = hive, file, secrets, file.note.read(hive)
         self.kept_local = hive.config.get_list("hive.settingsLocal")
         self.objections: dict[Key, str] = {}
-        self.home: set[Key] = set(map(tuple, self.note.skipped))
         self.shared = self._read_shared()
-        self.local = self._shareable(self.read())
+        self.local = self.read()
+        if not self.note.stamp:
+            self.note = file.note.recover(hive, self.local, self.shared)
+        self.home: set[Key] = set(map(tuple, self.note.skipped))
+        self.shared, self.local = self._shareable(self.shared), self._shareable(self.local)
         self._start_over_if_emptied()
         self.local_before, self.shared_before = flat(self.note.local), flat(self.note.shared)
         self.first = {key for key in self.local if self.is_first(key)}
@@ -66,15 +69,15 @@ class Share(ABC):
 
     @abstractmethod
     def conclude(self, note: Sharing) -> tuple[Sharing, list[Notice]]:
-        """The note with the fields of the file's own, and its notices."""
+        """Fill in the note's fields that only this kind of file has. Returns it with the file's notices."""
 
     @abstractmethod
     def is_as_noted(self) -> bool:
-        """Not so if pi wrote to the file during this run."""
+        """Whether the file is still as this run left it. pi may have written to it meanwhile."""
 
     @abstractmethod
     def difference(self, key: Key, here: str | None, *, lost: bool) -> str:
-        """The sentence that tells of it."""
+        """A sentence on how this node's value differs from the hive's, or on one that `lost` a clash."""
 
     def is_first(self, key: Key) -> bool:
         """Whether the node had this value before it followed the hive's."""
@@ -84,12 +87,12 @@ class Share(ABC):
         return rules.unopposed(self.local_before, self.local, self.shared_before, self.shared)
 
     def stays_own(self, key: Key) -> bool:
+        """Whether this node keeps its value, though the hive has another."""
         if key not in self.local or key in self.first:
             return key in self.first
+        is_untouched = self.local[key] == self.local_before.get(key)
         never_followed = key not in self.shared and self.local[key] != self.shared_before.get(key)
-        return self.local[key] == self.local_before.get(key) and (
-            list(key) in self.note.own or never_followed
-        )
+        return is_untouched and (list(key) in self.note.own or never_followed)
 
     def send(self, publish: Publish) -> None:
         changes = self.outgoing()
@@ -101,7 +104,7 @@ class Share(ABC):
             tops = some(sorted({" ".join(key[0].split()) for key in changes}), 5)
             subject = f"settings: {tops} from {self.hive.config.node}"
             publish({self.file.shared: rules.dump(document)}, subject)
-            self.shared = self._read_shared()
+            self.shared = self._shareable(self._read_shared())
 
     def receive(self) -> None:
         local, shared = self.local, self.shared
@@ -123,7 +126,7 @@ class Share(ABC):
                 lost=list(lost.items()),
             )
         )
-        stamp = hooks.sharing_stamp(self.hive, self.file, note)
+        stamp = sharing_stamp(self.hive, self.file, note)
         self.file.note.write(self.hive, note._replace(stamp=stamp if self.is_as_noted() else UNSETTLED))
         differences = [self._difference(key, local.get(key), lost=False) for key in own]
         differences += [self._difference(key, text, lost=True) for key, text in lost.items()]
@@ -132,10 +135,10 @@ class Share(ABC):
     def _read_shared(self) -> Flat:
         """A value that lost a forgotten text would be wrong on any node, so it counts as absent."""
         found, marker = self.flatten(settings_file.read(self.hive, self.file.shared)), MARKER.decode()
-        return self._shareable({key: text for key, text in found.items() if marker not in f"{key} {text}"})
+        return {key: text for key, text in found.items() if marker not in f"{key} {text}"}
 
     def _shareable(self, found: Flat) -> Flat:
-        """The rest joins `home`, whichever side has it."""
+        """The values that may travel. The keys of the others are added to `home`."""
         for key, text in found.items():
             if self.belongs_here(key, text) or rules.is_named(key, self.kept_local):
                 self.home.add(key)
@@ -162,13 +165,15 @@ class Share(ABC):
         return self.shared.get(key) == self.shared_before.get(key)
 
     def _clashes(self, wanted: Changes) -> Iterator[tuple[Key, str]]:
+        """This node's new values that the hive's are about to replace."""
         for key in wanted:
             ours = self.local.get(key)
-            if ours != self.local_before.get(key) and (ours or not self._is_unchanged(key)):
-                if ours:
-                    yield key, ours
-                else:  # a removal leaves no value to bring back
-                    self._tell(f"{rules.name(key)} was removed here and changed elsewhere, so it is back.")
+            if ours == self.local_before.get(key):
+                continue
+            if ours:
+                yield key, ours
+            elif not self._is_unchanged(key):  # a removal leaves no value to bring back
+                self._tell(f"{rules.name(key)} was removed here and changed elsewhere, so it is back.")
 
     def _difference(self, key: Key, here: str | None, *, lost: bool) -> Notice:
         problem, word = self.difference(key, here, lost=lost), shlex.quote(rules.name(key))
@@ -182,10 +187,11 @@ class Share(ABC):
         for key, reason in self.objections.items():
             name = self._masked(rules.name(key))
             remedy = f"Set it on each node that needs it, and add {name} to hive_settings_local."
-            yield Notice(self.stays, f"The setting {name} is not shared: {reason}.", remedy, path=name)
+            problem = f"The setting {name} is not shared: {reason}."
+            yield Notice(self.stays, problem, remedy, path=name, reason=reason)
 
     def _masked(self, name: str) -> str:
-        """A resource's key is its path or URL."""
+        """A key's name without secrets. That of a package is its URL, which may hold a login."""
         name = re.sub(r"(?<=://)[^/@]*@|\?.*=.*", "", name)
         return self.secrets.mask(name.encode(errors="replace")).decode(errors="replace")
 
