@@ -131,7 +131,7 @@ def test_a_pi_that_loaded_nothing_replaces_nothing_and_a_close_from_outside_repl
 def test_load_counts_each_close_of_its_session_even_a_repeated_one(wsl):
     counts = []
     for _ in range(3):
-        counts.append(tuple(load(hive_of(wsl), "s1").closed))
+        counts.append(tuple(load(hive_of(wsl), "s1").closed[:2]))
         close_here(wsl, "s1", "Fixed the pump", caller="s1")
 
     assert counts == [(0, ""), (1, "Fixed the pump"), (2, "Fixed the pump")]

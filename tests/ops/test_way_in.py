@@ -60,7 +60,7 @@ def test_help_puts_everyday_commands_first_and_leaves_out_those_for_programs(wsl
     assert text == run(wsl, "--help").out
     assert {"continue", "recall", "status"} <= set(everyday) and len(everyday) <= 7
     assert {"doctor", "restore", "forget"} <= set(upkeep)
-    assert {"load", "close", "keys", "peek"} <= set(COMMANDS) - {*everyday, *upkeep}
+    assert {"load", "close", "serve"} <= set(COMMANDS) - {*everyday, *upkeep}
 
 
 @pytest.mark.parametrize("group", [EVERYDAY, FOR_PROGRAMS])

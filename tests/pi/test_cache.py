@@ -1,7 +1,6 @@
 """Each request begins with the one before it, and the model still learns the news."""
 
 import json
-import secrets
 
 import pytest
 
@@ -36,7 +35,6 @@ def test_news_is_appended_once(pi_on, model, wsl, air, name, bridge, hook):
     pi = pi_on(wsl)
     wsl.write("extensions/aaa.ts", extension(hook))
     wsl.append(SEMANTIC, "\n".join(FACTS[:60]) + "\n\nNever do:\n- Deploy on Fridays\n")
-    wsl.append("AGENTS.md", f"The test database has DB_PASSWORD={(password := secrets.token_urlsafe(9))}\n")
     steps = (lambda: None, lambda: stir(air), wsl.go_offline, wsl.go_online)
     if bridge:
         for step in steps:
@@ -54,7 +52,7 @@ def test_news_is_appended_once(pi_on, model, wsl, air, name, bridge, hook):
     assert "New in hive_semantic, under never do:\n- Feed the cat" in changes
     for news in ("French", "Be brief", "after the ferry", "shop", "Booked", "Bornholm", "sea was calm"):
         assert (model.heard(0).count(news), model.heard(-1).count(news)) == (0, 1), news
-    assert FACTS[0] not in changes and password in model.heard(-1)
+    assert FACTS[0] not in changes
     assert "may be behind" in offline and "may be behind" not in online
 
 

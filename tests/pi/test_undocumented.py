@@ -13,8 +13,8 @@ export default (pi) => pi.registerCommand("probe", {{ handler: async (_, ctx) =>
   const [file, first] = [manager.getSessionFile(), manager.getEntries()[0].id];
   const attempt = async (name, work) => (found[name] = await work().catch(String));
   await attempt("piFlags", async () => it.piFlags().continue);
-  await attempt("switchedOnSkills", async () =>
-    (await it.switchedOnSkills("{root}")).map((path) => path.split("/").at(-2)).sort());
+  await attempt("switchedOn", async () =>
+    (await it.switchedOn("{root}")).skills.map((path) => path.split("/").at(-2)).sort());
   await attempt("onCredentials", () => new Promise((heard) => {{
     it.onCredentials(({{ apiKey }}) => heard(apiKey));
     pi.on("agent_settled", () => heard("nothing"));
@@ -34,7 +34,7 @@ export default (pi) => pi.registerCommand("probe", {{ handler: async (_, ctx) =>
 """
 EXPECTED = {
     "piFlags": True,
-    "switchedOnSkills": ["pond", "remember"],
+    "switchedOn": ["pond", "remember"],
     "onCredentials": "mock-key",
     "rereadInPlace": True,
     "steerOpening": ["/", True],

@@ -1,17 +1,12 @@
-"""The command as a whole process, whose start and end are much of an everyday command's time."""
+"""The command as a whole process."""
 
-import gc
 import os
 import sys
 
-from ..store import bundle
+from .main import main
 
 
 def launch() -> None:
-    gc.disable()  # until `main` has made its imports
-    bundle.use()
-    from .main import main
-
     code = main()
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.flush()

@@ -3,10 +3,12 @@
 import argparse
 import gc
 import importlib
+import io
 import json
 import os
 import signal
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 
 from .. import __version__
@@ -38,11 +40,8 @@ COMMANDS = {
     "load": (FOR_PROGRAMS, "memory", "sync, then print the memory that a session starts from"),
     "close": (FOR_PROGRAMS, "memory", "write a session's memory, commit and sync"),
     "tidy": (FOR_PROGRAMS, "memory", "show, then make, a tidy of semantic memory"),
-    "keys": (FOR_PROGRAMS, "sync", "learn the keys that pi uses, so that sync masks them"),
-    "peek": (FOR_PROGRAMS, "sync", "ask whether the remote has anything that this node lacks"),
-    "news": (FOR_PROGRAMS, "news", "word what changed between two versions of memory"),
+    "serve": (FOR_PROGRAMS, "serve", "answer the extension for as long as its pi runs"),
     "checkout": (FOR_PROGRAMS, "projects", "describe the checkout of the current folder"),
-    "pick": (FOR_PROGRAMS, "pick", "list the sessions for the /hive picker"),
 }
 # With no width, argparse measures the terminal, and for that imports shutil and every compression library.
 WIDTH = 80
@@ -53,6 +52,24 @@ def main() -> int:
     options = _parse(sys.argv[1:])
     gc.freeze()
     gc.enable()
+    reply = _run(options)
+    _print(reply, options)
+    return reply.exit_code
+
+
+def serve_command(hive: Hive, words: list[str]) -> dict[str, object]:
+    """A command that pi's extension runs: what it would print for people, and its JSON form."""
+    printed = io.StringIO()
+    with redirect_stdout(printed), redirect_stderr(printed):
+        try:
+            reply = _run(_parse(["--dir", hive.root, *words]))
+        except SystemExit as stop:  # argparse has printed its help or its complaint
+            return {"text": printed.getvalue().strip(), "ok": not stop.code}
+    text = printable("\n".join(filter(None, (reply.text, reply.problem)))).strip()
+    return {"text": text, "ok": not reply.exit_code, "result": reply.result}
+
+
+def _run(options: argparse.Namespace) -> Reply:
     try:
         reply: Reply = options.run(options)
     except HiveError as error:
@@ -61,8 +78,7 @@ def main() -> int:
         reply = _failure(describe(error), EXIT_FAILED)
     except KeyboardInterrupt:
         reply = _failure("interrupted. The next sync carries on from here.", EXIT_FAILED)
-    _print(reply, options)
-    return reply.exit_code
+    return reply
 
 
 def _parse(words: list[str]) -> argparse.Namespace:

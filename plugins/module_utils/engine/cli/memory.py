@@ -63,7 +63,7 @@ def load_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--session-id",
         metavar="ID",
-        help="the session that is shown this memory, or - for standard input (default: $PI_SESSION_ID)",
+        help="the session that is shown this memory (default: $PI_SESSION_ID)",
     )
     parser.add_argument(
         "--timeout",
@@ -75,9 +75,7 @@ def load_arguments(parser: ArgumentParser) -> None:
 
 
 def run_load(options: Namespace) -> Reply:
-    # pi's extension starts this command before it knows the id, so that Python starts while pi does.
-    named = sys.stdin.read() if options.session_id == "-" else options.session_id or None
-    session = calling_session() if named is None else close_input.session(named)
+    session = close_input.session(options.session_id) if options.session_id else calling_session()
     briefing = load(
         Hive(options.dir),
         session,
@@ -102,7 +100,7 @@ def run_close(options: Namespace) -> Reply:
     from ..memory.close import close
 
     words, hive, caller = _words(options), Hive(options.dir), calling_session()
-    _require_consent(hive, caller)
+    require_consent(hive, caller, os.environ.get("PI_SESSION_FILE"))
     # A pi that never loaded memory has no note, and has seen none of it.
     inside_pi = caller and (os.environ.get("PI_CODING_AGENT") or shown.read(hive, caller).time)
     result = close(hive, words, caller if inside_pi else "")
@@ -110,17 +108,17 @@ def run_close(options: Namespace) -> Reply:
         f"wrote {', '.join(result.written)}" if result.written else "nothing changed, memory has it already"
     )
     lines = retractions(result.retracted, result.missing)
+    lines += [f"Dropped from working memory: {line}" for line in result.dropped]
     return after_sync(result, result.sync, f"Closed session {result.session}: {done}.", *lines)
 
 
-def _require_consent(hive: Hive, caller: str) -> None:
+def require_consent(hive: Hive, caller: str, transcript: str | None) -> None:
     """Only the user can let a private session write to memory. The extension asks, and then sets CONSENT."""
-    transcript = os.environ.get("PI_SESSION_FILE")
     folder = current_folder() if caller else ""  # outside pi, the words are the user's own
     if private.is_private(hive, folder, transcript) and not (caller and os.environ.get(CONSENT) == caller):
         raise UsageError(
             "this session is private and memory is shared, so nothing was written. "
-            "To share a summary of it, the user types /remember in pi's terminal interface and agrees."
+            "Only the user can allow it, when pi's terminal interface asks."
         )
 
 
@@ -200,7 +198,7 @@ def run_tidy(options: Namespace) -> Reply:
     if not after.strip():
         raise UsageError(f"{options.after} is empty and would wipe semantic memory. Give the tidied text.")
     if options.apply:
-        _require_consent(hive, calling_session())
+        require_consent(hive, calling_session(), os.environ.get("PI_SESSION_FILE"))
         synced = tidy.apply(hive, before, after, options.apply, _transcript())
         return after_sync({"sync": synced}, synced, f"Tidied. `pi-hive restore {layout.SEMANTIC}` undoes it.")
     proposal = tidy.propose(hive, before, after)

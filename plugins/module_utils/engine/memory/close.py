@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,21 +15,26 @@ from ..store import conflicts, dates, files, layout
 from ..store.hive import Hive
 from ..sync.run import Request, sync
 from ..sync.tree import Rewrite
-from . import close_input, shown
+from . import close_input, saved, shown
 from .close_input import Words
 
 CATCH_UP = Request(timeout=5, mirror=False, wait=False, quiet=True)
+ALIKE, MOST_COMPARISONS = 0.7, 10_000
 _CUT_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{0,26}|[0-9a-f]{8}")
 
 
 class Closed(NamedTuple):
-    """`written` names the files that changed. `missing` has the lines to retract that were not there."""
+    """`written` names the files that changed. `missing` has the lines to retract that were not there.
+
+    `dropped` has the lines of working memory that the new one has neither kept nor reworded.
+    """
 
     session: str
     written: tuple[str, ...]
     sync: SyncResult
     retracted: tuple[str, ...]
     missing: tuple[str, ...]
+    dropped: tuple[str, ...]
 
 
 class Distillation(NamedTuple):
@@ -58,7 +63,7 @@ def close(hive: Hive, words: Words, caller: str = "", distillation: Distillation
     request = Request(message=checklist.message(), edit=checklist.write, wait=False, quiet=bool(distillation))
     result = sync(hive, request)
     _, retracted, missing = checklist.retraction
-    return Closed(words.session, tuple(checklist.written), result, retracted, missing)
+    return Closed(words.session, tuple(checklist.written), result, retracted, missing, checklist.dropped)
 
 
 def _masked(hive: Hive, words: Words, now: str) -> Words:
@@ -74,6 +79,28 @@ def _masked(hive: Hive, words: Words, now: str) -> Words:
     return Words._make((words.session, *masked, "\n".join(retract)))
 
 
+def _dropped(old: Iterable[str], new: Iterable[str]) -> tuple[str, ...]:
+    """A new line stands for at most one old line that is much like it."""
+    before, after = _items(old), _items(new)
+    gone, fresh = (
+        [each for each in before if each not in after],
+        [each for each in after if each not in before],
+    )
+    if len(gone) * len(fresh) <= MOST_COMPARISONS:
+        from difflib import get_close_matches
+
+        for line in fresh:
+            for reworded in get_close_matches(line, gone, 1, ALIKE):
+                gone.remove(reworded)
+    return tuple(before[gist] for gist in gone)
+
+
+def _items(texts: Iterable[str]) -> dict[str, str]:
+    """Each line that says something, by its gist."""
+    found = (line for text in texts for line in semantic.outline(text) if line.is_fact)
+    return {line.gist: line.text.strip() for line in found if not close_input.is_blank(line.text)}
+
+
 class _Checklist:
     def __init__(
         self, hive: Hive, words: Words, now: str, caller: str, distillation: Distillation | None
@@ -82,6 +109,7 @@ class _Checklist:
         self.caller, self.distillation = caller, distillation
         self.written: list[str] = []
         self.retraction = semantic.Retraction("")
+        self.dropped: tuple[str, ...] = ()
 
     def message(self) -> str:
         kind, marks = "session", commits.trailers(commits.CLOSED, [self.words.session])
@@ -96,11 +124,13 @@ class _Checklist:
         if self.distillation:  # new activity gets its line, even under the summary of an hour ago
             earlier = [(when, summary) for when, summary in earlier if when == self.now]
         repeated = any(summary == words.summary for _, summary in earlier)
+        logged = []
         if not repeated:
-            line = episodic.line(self.now, words.session, words.summary)
+            logged.append(line := episodic.line(self.now, words.session, words.summary))
             self._change(rewrite, layout.EPISODIC, lambda old: episodic.append(old, line))
         if words.diary and not self._in_diary({self.now, *(when for when, _ in earlier)}):
             entry = diary.entry(self.now, self.hive.config.node, words.session, words.diary)
+            logged.append(entry)
             self._change(rewrite, diary.path(self.now), lambda old: diary.append(old, entry))
         if words.semantic or words.retract:
             self._change(rewrite, layout.SEMANTIC, self._semantic)
@@ -110,6 +140,10 @@ class _Checklist:
         if self.caller:
             repeated &= words.session == self.caller
             shown.record_close(self.hive, self.caller, working, repeated=repeated)
+            facts, rewritten = [saved.Facts(words.semantic, words.retract)], files.decode(working)
+            saved.record(
+                self.hive, self.caller, saved.Saved(facts, logged, words.working and rewritten, self.dropped)
+            )
 
     def _in_diary(self, times: set[str]) -> bool:
         days = (files.text(self.hive.root, path) for path in set(map(diary.path, times)))
@@ -125,6 +159,9 @@ class _Checklist:
         versions = conflicts.working_versions(self.hive)
         if repeated and shown.fingerprint(fresh) in shown.fingerprints(versions.values()):
             return  # it would drop the rewrite of another node that the first close met
+
+        unseen = [each for text in versions.values() for each in self._unseen(text)]
+        self.dropped = _dropped(versions.values(), map(files.decode, (*unseen, fresh)))
 
         def replaced(old: str) -> str:
             kept = (each for each in self._unseen(old) if each != fresh)

@@ -3,23 +3,23 @@
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..errors import FAILED, OFFLINE, REJECTED, BusyError, HiveError
+from ..errors import OFFLINE, BusyError, HiveError
 from ..markdown import diary, episodic, working_memory
 from ..sessions import catalogue, private, project, transcripts
 from ..sessions.catalogue import Catalogue
 from ..sessions.commits import DAYS
 from ..sessions.messages import Passage
 from ..store import conflicts, dates, files, layout, notes
+from ..store.history import MAIN
 from ..store.hive import Hive
 from ..store.lines import one_line
-from ..store.notices import Notice, folded, some
-from ..sync import health
+from ..store.notices import some
 from ..sync.run import Request, sync
-from . import project_episodes, shown
+from . import project_episodes, saved, shown, standing
 
 EPISODES = 12
 DIARIES = 3
@@ -28,19 +28,19 @@ MAX_BYTES = 48 * 1024  # pi's bash tool keeps only the last 50 KB of a command's
 MIN_DIARY_BYTES = 4 * 1024
 TIMEOUT = 5.0
 UNCLOSED = 5
-DETAIL_CHARACTERS, QUOTED_CHARACTERS, FOLDER_CHARACTERS = 300, 120, 100
+QUOTED_CHARACTERS, FOLDER_CHARACTERS = 120, 100
 _UNCLOSED_LEAD = "Recent sessions that nobody closed, so memory lacks them. `pi-hive show ID` prints one."
-_FAILURES = {
-    REJECTED: "The remote rejected this node's work, which stays here until that is fixed",
-    FAILED: "Sync failed, so memory may be behind",
-}
 
 
 class Closes(NamedTuple):
-    """How often the asking session has been closed, and its last summary."""
+    """How often the asking session has been closed, and the summary of its last close.
+
+    `dropped` has the lines of working memory that this close left out, until the session's next message.
+    """
 
     count: int = 0  # type: ignore[assignment]  # hides tuple.count
     summary: str = ""
+    dropped: Sequence[str] = ()
 
 
 class Briefing(NamedTuple):
@@ -48,6 +48,10 @@ class Briefing(NamedTuple):
 
     `project` and `root` are the remote and the top of the repo that the folder is in; empty outside one.
     `private` says that the folder is in hive_private.
+
+    The rest is for pi's extension. `trouble` and `events` are as in `Standing`, and `remarks` are the notices
+    for the model alone. `has_saved` says that the session has written to memory since its last news.
+    `commit` is the hive's newest.
     """
 
     outcome: str
@@ -60,6 +64,11 @@ class Briefing(NamedTuple):
     root: str
     private: bool
     node: str
+    trouble: list[standing.Worded]
+    events: list[standing.Worded]
+    remarks: tuple[str, ...]
+    has_saved: bool
+    commit: str
 
 
 def load(
@@ -82,31 +91,34 @@ def load(
     }
     room = MAX_BYTES - sum(len(files.encode(text)) for text in sections.values())
     sections["diary"], cut = _diaries(hive, max(room, MIN_DIARY_BYTES))
-    trouble, news = _notices(hive, last)
-    trouble += _misencoded(hive)
-    found = (
-        _offline_notice(last.since) if last.outcome == OFFLINE else "",
-        *trouble,
-        *news,
+    stands = standing.current(hive, last)
+    stands.trouble.extend(_misencoded(hive))
+    warnings = [each.user for each in dict.fromkeys((*stands.trouble, *stands.events))]
+    offline = _offline_notice(last.since) if last.outcome == OFFLINE else ""
+    remarks = (
         _working_notice(sum(len(working_memory.rewrites(files.encode(text))) for text in versions.values())),
         _size_notice(cut, MAX_BYTES, room < MIN_DIARY_BYTES),
     )
     if session:
         shown.record_load(hive, session, began, versions.values())
     readable = {name: files.encode(text).decode(errors="replace").strip() for name, text in sections.items()}
-    closes = _closes(hive, session, episodes) if session else Closes()
     repo = project.of(folder, hive.root) or project.Project("", "")
     return Briefing(
         outcome=last.outcome,
-        notices=tuple(filter(None, found)),
+        notices=tuple(filter(None, (offline, *warnings, *remarks))),
         sections=readable,
         since=last.since,
-        attention=bool(trouble or news),
-        closed=closes,
+        attention=bool(warnings),
+        closed=closes(hive, session, episodes) if session else Closes(),
         project=repo.id,
         root=repo.root,
         private=private.Private(hive).has_folder(folder),
         node=hive.config.node,
+        trouble=stands.trouble,
+        events=stands.events,
+        remarks=tuple(filter(None, (offline, *remarks))),
+        has_saved=saved.read(hive, session) != saved.NOTHING,
+        commit=hive.git.resolve(MAIN) or "",
     )
 
 
@@ -122,28 +134,6 @@ def _sync(hive: Hive, timeout: float) -> bool:
     except (HiveError, OSError) as error:
         return not isinstance(error, BusyError)
     return True
-
-
-def _notices(hive: Hive, last: notes.JobState) -> tuple[list[str], list[str]]:
-    """The trouble that needs the user, and the notices that nobody has been told yet."""
-    current = health.current(hive)
-    lasting = health.lasting(hive, current)
-    trouble = [_for_the_model(hive, each) for each in folded(lasting)]
-    if last.outcome in (FAILED, REJECTED):
-        trouble.append(
-            f"{_FAILURES[last.outcome]} ({one_line(last.detail)[:DETAIL_CHARACTERS].rstrip('.')})."
-        )
-    news = (each for each in health.news(hive, current, saying=True) if each not in lasting)
-    return trouble, [each.text for each in folded(news)]
-
-
-def _for_the_model(hive: Hive, notice: Notice) -> str:
-    for job in health.LASTING_FAILURES:
-        if job.name == notice.kind:
-            since, cause = dates.minute(job.read(hive).since), notice.reason[:DETAIL_CHARACTERS]
-            advice = "Tell the user, and run `pi-hive doctor`."
-            return f"TROUBLE: {job.name} has kept failing since {since} UTC ({cause}). {advice}"
-    return notice.text
 
 
 def _here(hive: Hive) -> str:
@@ -211,9 +201,10 @@ def _quoted(passage: Passage) -> str:
     return json.dumps(catalogue.shortened(passage.text, QUOTED_CHARACTERS), ensure_ascii=False)
 
 
-def _closes(hive: Hive, session: str, episodes: str) -> Closes:
+def closes(hive: Hive, session: str, episodes: str) -> Closes:
     found = sorted(episodic.of_session(episodes, session), key=lambda each: each[0])
-    return Closes(len(found) + shown.read(hive, session).repeats, found[-1][1] if found else "")
+    count = len(found) + shown.read(hive, session).repeats
+    return Closes(count, found[-1][1] if found else "", saved.read(hive, session).dropped)
 
 
 def _diary_paths(hive: Hive) -> list[str]:
@@ -234,11 +225,12 @@ def _diaries(hive: Hive, room: int) -> tuple[str, int]:
     return "\n\n".join(reversed(shown)), cut
 
 
-def _misencoded(hive: Hive) -> Iterator[str]:
+def _misencoded(hive: Hive) -> Iterator[standing.Worded]:
     for path in (layout.AGENTS, layout.SEMANTIC, layout.WORKING, layout.EPISODIC, *_diary_paths(hive)):
         data = files.encode(files.text(hive.root, path))
         if b"\0" in data or data.decode(errors="replace").encode() != data:
-            yield f"{path} is not UTF-8, so some of it is garbled here. Save it as UTF-8."
+            problem = f"{path} is not UTF-8, so some of it is garbled here."
+            yield standing.Worded(f"{problem} Save it as UTF-8.", problem)
 
 
 def _offline_notice(since: float) -> str:

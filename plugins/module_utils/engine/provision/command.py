@@ -15,15 +15,12 @@ import tempfile
 import time
 import zlib
 from collections.abc import Mapping
-from importlib.util import cache_from_source
 from pathlib import Path
 
 from .. import __version__
-from ..store import bundle
 from .changes import Changes, read, run_program
 
 RETIRED_SECONDS = 24 * 3600
-PYC_HEADER = 16  # bytes: see PEP 552
 
 
 def pack(engine: Path) -> str:
@@ -66,10 +63,6 @@ def _unpack(sources: Mapping[str, str], folder: Path) -> None:
         Changes().file(scratch / "pi_hive" / name, text)
     # A user who is not root could not write the bytecode, and would compile at every start.
     compileall.compile_dir(scratch, ddir=folder, quiet=2)
-    package = scratch / "pi_hive"
-    compiled = {name: Path(cache_from_source(package / name)).read_bytes()[PYC_HEADER:] for name in sources}
-    (package / bundle.NAME).write_bytes(bundle.build(compiled))
-    (package / bundle.NAME).chmod(0o644)
     scratch.chmod(0o755)
     shutil.rmtree(folder, ignore_errors=True)
     scratch.rename(folder)

@@ -1,6 +1,7 @@
 // Noticing that a conversation went on in two places.
 
 import type { sdk } from "./imports.ts";
+import type { Worded } from "./link.ts";
 import { dataOf, isTurn } from "./transcript.ts";
 
 const SEEN = "pi-hive-branches";
@@ -17,7 +18,7 @@ export class Branches {
   private unrecorded: Seen[] = [];
 
   /** A warning if there is a branch beside `leaf`'s that this node's user does not know of. */
-  unseen(entries: sdk.SessionEntry[], leaf: string | null | undefined, node: string): string | undefined {
+  unseen(entries: sdk.SessionEntry[], leaf: string | null | undefined, node: string): Worded | undefined {
     const others = this.unknown(entries, leaf, node);
     const newest = others.at(-1);
     if (!newest) return undefined;
@@ -25,7 +26,10 @@ export class Branches {
     const first = newest.find((turn) => turn.type === "message" && turn.message.role === "user");
     const words = (first ? [first] : newest).map(wordsOf).find(Boolean) ?? "";
     const quoted = words.length > QUOTED_CHARACTERS ? `${words.slice(0, QUOTED_CHARACTERS)}…` : words;
-    return `This conversation went on in two places. This is the newest branch; /tree has the other: "${quoted}"`;
+    return {
+      user: `This conversation went on in two places. This is the newest branch; /tree has the other: "${quoted}"`,
+      model: `This conversation also went on elsewhere, in turns that you do not have. They begin: "${quoted}". The user knows.`,
+    };
   }
 
   /** The user has left a branch on purpose. */

@@ -1,6 +1,6 @@
 // Running pi-hive. Nothing here rejects: a missing or broken command must never stop pi.
 
-import { execFile, fs, os, path, sdk, type Socket, spawn } from "./imports.ts";
+import { fs, os, path, sdk, type Socket, spawn } from "./imports.ts";
 
 export const agentDir = sdk.getAgentDir();
 const MOST_STRETCH = 10;
@@ -33,12 +33,6 @@ export interface Job<T> {
   release(input?: string): void;
 }
 
-/** Like `ask`, but the command starts only when it is released. */
-export function askLater<T>(words: string[], expected: Key<T>): Job<T> {
-  const script = 'read -r _; exec pi-hive "$@"';
-  return detach<T>("sh", ["-c", script, "sh", ...words, "--dir", agentDir, "--json"], expected, "/");
-}
-
 function detach<T>(program: string, words: string[], expected: Key<T>, cwd: string): Job<T> {
   // A pi started from another pi's shell inherits that one's id, which `load` would take for its own.
   const env = { ...process.env, PI_SESSION_ID: undefined };
@@ -63,21 +57,12 @@ function parse<T>(output: string, expected: Key<T>): T | undefined {
   }
 }
 
-/** What the command prints for people, or its complaint. */
-export function read(words: string[], session: string, signal?: AbortSignal): Promise<{ text: string; ok: boolean }> {
-  const options = { cwd: "/", env: { ...process.env, PI_SESSION_ID: session }, maxBuffer: 2 ** 28, signal };
-  return new Promise((resolve) => {
-    execFile("pi-hive", ["--dir", agentDir, ...words], options, (error, output, complaint) => {
-      resolve({ text: (output || complaint || error?.message || "").trim(), ok: !error });
-    });
-  });
-}
-
 /** The result, or nothing if it is late. A busy machine gets more time, so that it is not taken for offline. */
-export function within<T>(milliseconds: number, work: Promise<T>): Promise<T | undefined> {
+export function within<T>(milliseconds: number, work: Promise<T>, { keepAlive = true } = {}): Promise<T | undefined> {
   const stretch = Math.min(Math.max(1, os.loadavg()[0] / os.availableParallelism()), MOST_STRETCH);
   return new Promise((resolve) => {
     const timer = setTimeout(() => resolve(undefined), milliseconds * stretch);
+    if (!keepAlive) timer.unref();
     void work.then(resolve).finally(() => clearTimeout(timer));
   });
 }

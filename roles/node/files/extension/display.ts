@@ -1,13 +1,19 @@
-// What the user sees: the footer, and warnings.
+// What the user sees, in the footer and in warnings, and what the model is told of it.
 
 import { agentDir, realPath } from "./command.ts";
 import { path, type sdk } from "./imports.ts";
-import type { Look } from "./link.ts";
+import { QUIET } from "./knowledge.ts";
+import type { Look, Worded } from "./link.ts";
+import type { Reader } from "./transcript.ts";
 
 export const MAY_BE_STALE =
   "The remote has not answered, so this conversation may be behind: turns made on other nodes are not here.";
 const LOCAL_MEMORY = "The remote has not answered, so this is local memory and may be behind.";
-const BROKEN = `pi-hive did not answer; \`pi-hive doctor\` says why. Memory is in ${path.join(agentDir, "memory")}.`;
+const BROKEN = {
+  user: "pi-hive did not answer, so memory is not kept current. `pi-hive doctor` says why.",
+  model: `pi-hive did not answer, so memory may be missing or behind. Its files are in ${path.join(agentDir, "memory")}.`,
+};
+const TROUBLE_LEAD = "This trouble with the hive is for the user to fix. Act on it only if they ask; `pi-hive doctor` has the remedies.";
 
 export class Display {
   private told = new Set<string>();
@@ -17,15 +23,22 @@ export class Display {
 
   /** Gives each warning once for as long as it holds. */
   update(ctx: sdk.ExtensionContext, { briefing, current }: Look, warnings: string[] = []): void {
-    const own = [...unsyncedFolder(ctx), ...warnings];
-    const trouble = !briefing ? [BROKEN] : briefing.attention ? briefing.notices : [];
+    const unsynced = unsyncedFolder(ctx);
+    const own = [...(unsynced ? [unsynced.user] : []), ...(briefing ? [] : [BROKEN.user]), ...warnings];
+    const trouble = (briefing?.trouble ?? []).map((each) => each.user);
     const fresh = [...own, ...(ctx.hasUI ? trouble : [])].filter((text) => !this.told.has(text));
     if (fresh.length) tell(ctx, fresh.join("\n"), "warning");
     this.told = new Set([...own, ...trouble]);
 
     const since = briefing?.outcome === "offline" ? briefing.since * 1000 : 0;
     this.silentSince = current ? 0 : since || this.silentSince || Date.now();
-    this.state = trouble.length || unsyncedFolder(ctx).length ? "trouble" : current ? "synced" : "offline";
+    this.state = trouble.length || unsynced || !briefing ? "trouble" : current ? "synced" : "offline";
+  }
+
+  /** With no screen, this is the only time that the user hears of trouble. */
+  happened(ctx: sdk.ExtensionContext, texts: string[]): void {
+    if (texts.length) tell(ctx, texts.join("\n"), "warning");
+    for (const text of texts) this.told.add(text);
   }
 
   footer(ctx: sdk.ExtensionContext, waiting: boolean): void {
@@ -70,8 +83,15 @@ export class Display {
 
 /** The notices for the model. */
 export function noticesOf(ctx: sdk.ExtensionContext, { briefing, current }: Look): string[] {
-  const unsaid = !current && briefing?.outcome !== "offline" ? [LOCAL_MEMORY] : [];
-  return [...unsyncedFolder(ctx), ...(briefing ? [...briefing.notices, ...unsaid] : [BROKEN])];
+  if (!briefing) return [BROKEN.model];
+  const trouble = [unsyncedFolder(ctx) ?? [], briefing.trouble].flat().map((each) => `- ${each.model}`);
+  const unsaid = !current && briefing.outcome !== "offline" ? [LOCAL_MEMORY] : [];
+  return [...briefing.remarks, ...unsaid, ...(trouble.length ? [TROUBLE_LEAD, ...trouble] : [])];
+}
+
+/** Tells the model something, once. Providers have no role for it but the user's. */
+export function sendEvent(pi: sdk.ExtensionAPI, text: string, { display = false } = {}): void {
+  pi.sendMessage({ customType: "pi-hive-event", content: `From the hive, not from the user: ${text}`, display }, QUIET);
 }
 
 export function tell(ctx: sdk.ExtensionContext, text: string, level: "info" | "warning"): void {
@@ -85,29 +105,13 @@ function complain(text: string): void {
 }
 
 /** A warning if pi keeps this session where nothing syncs it. */
-export function unsyncedFolder(ctx: sdk.ExtensionContext): string[] {
+export function unsyncedFolder(ctx: Reader): Worded | undefined {
   const folder = realPath(path.dirname(ctx.sessionManager.getSessionFile() ?? ""));
   const sessions = path.join(realPath(agentDir), "sessions");
-  if ((folder + path.sep).startsWith(sessions + path.sep)) return [];
-  return [
-    `This session is kept in ${folder}, outside the hive, so it does not sync. Remove sessionDir from ` +
-      `settings.json, --session-dir or PI_CODING_AGENT_SESSION_DIR, and pi keeps sessions in ${sessions}.`,
-  ];
-}
-
-/** A warning if the session's model is missing here, so that pi has put another in its place. */
-export function otherModel(ctx: sdk.ExtensionContext): string | undefined {
-  const used = ctx.sessionManager.getBranch().flatMap((entry) => {
-    if (entry.type === "model_change") return [[entry.provider, entry.modelId]];
-    return entry.type === "message" && entry.message.role === "assistant" ? [[entry.message.provider, entry.message.model]] : [];
-  });
-  const [provider, id] = used.at(-1) ?? [];
-  if (!provider || !ctx.model || (ctx.model.provider === provider && ctx.model.id === id)) return undefined;
-  if (ctx.modelRegistry.getAvailable().some((model) => model.provider === provider && model.id === id)) return undefined;
-  return (
-    `This session used ${provider}/${id}, which this node lacks or is not logged in to. A message sends its whole ` +
-    `history to ${ctx.model.provider}/${ctx.model.id}; /model picks another.`
-  );
+  if ((folder + path.sep).startsWith(sessions + path.sep)) return undefined;
+  const problem = `This session is kept in ${folder}, outside the hive, so it does not sync.`;
+  const remedy = `Remove sessionDir from settings.json, --session-dir or PI_CODING_AGENT_SESSION_DIR, and pi keeps sessions in ${sessions}.`;
+  return { user: `${problem} ${remedy}`, model: problem };
 }
 
 /** Local time, with the day unless it is today. */

@@ -1,53 +1,105 @@
 // pi's events, and what the hive does at each.
 
-import { bring, registerCheckout } from "./checkout.ts";
+import { registerCheckout } from "./checkout.ts";
 import { addSandboxToPath, background } from "./command.ts";
 import { Conversation } from "./conversation.ts";
-import { Display } from "./display.ts";
+import { Display, tell } from "./display.ts";
+import { handover } from "./handover.ts";
+import { registerHive } from "./hive.ts";
 import { sdk } from "./imports.ts";
-import { pick, showStatus } from "./picker.ts";
 import { registerPrivate } from "./private.ts";
 import { Prompt } from "./prompt.ts";
+import { maySend } from "./provider.ts";
 import { registerRecall } from "./recall.ts";
+import { registerReloadHint } from "./reload.ts";
 import { registerRemember } from "./remember.ts";
-import { enabledSkills } from "./resources.ts";
-import { HIVE_COMMAND, MOVE } from "./sessions.ts";
+import { enabledResources } from "./resources.ts";
+import { registerWrites } from "./writes.ts";
 
 const OLDEST_PI = "0.87.0";
 
-export default function (pi: sdk.ExtensionAPI): void {
+export default async function (pi: sdk.ExtensionAPI): Promise<void> {
   if (sdk.VERSION.localeCompare(OLDEST_PI, "en", { numeric: true }) < 0) return refuseOldPi(pi);
   addSandboxToPath();
   const [conversation, prompt] = [new Conversation(pi), new Prompt(pi)];
+  registerOpening(pi, conversation);
   registerPrivate(pi, conversation);
+  registerCatchingUp(pi, conversation);
+  registerPrompt(pi, conversation, prompt);
+  registerCheckout(pi, conversation);
+  registerWrites(pi, conversation);
+  registerReloadHint(pi, conversation);
+  registerRecall(pi, conversation);
+  registerRemember(pi, conversation, prompt.knowledge);
+  registerHive(pi, conversation);
+  pi.on("session_shutdown", (event) => conversation.end(event));
+  await conversation.beforeFirstSession();
+}
 
-  pi.on("session_start", async (event, ctx) => {
-    if (event.reason === "reload") prompt.knowledge.startAfresh();
-    await conversation.start(event, ctx);
-    if (conversation.ctx) registerRecall(pi);
-  });
+/** In a program on pi's SDK, any of these events may be a session's first. */
+function registerOpening(pi: sdk.ExtensionAPI, conversation: Conversation): void {
+  const open = (_event: unknown, ctx: sdk.ExtensionContext) => conversation.open(ctx);
+  pi.on("session_start", ({ reason }, ctx) => conversation.open(ctx, reason));
+  pi.on("input", open);
+  pi.on("before_agent_start", open);
+  pi.on("user_bash", open);
+  pi.on("session_before_compact", open);
+  pi.on("session_before_tree", open);
+  pi.on("session_before_fork", open);
+}
 
-  // The last step of a start. pi read the skills before the first sync brought any new ones.
+function registerCatchingUp(pi: sdk.ExtensionAPI, conversation: Conversation): void {
+  // The last step of a start. pi read the skills and prompts before the first sync brought any new ones.
   pi.on("resources_discover", async (_event, ctx) => {
     if (!conversation.ctx) return {};
     if (ctx.mode === "tui") setImmediate(() => background(conversation.catchUp())); // after pi's own first drawing
     else if (await conversation.catchUp()) return {};
-    return { skillPaths: await enabledSkills() };
+    return enabledResources();
   });
 
   pi.on("input", (event) => conversation.beforeMessage(event));
-  pi.on("user_bash", async () => void (conversation.ctx && (await conversation.beforeCommand(conversation.ctx))));
+  pi.on("user_bash", async (_event, ctx) => void (ctx.isIdle() && (await conversation.beforeChange())));
+
+  pi.on("session_before_compact", async ({ reason, branchEntries }, ctx) => {
+    if (!conversation.ctx) return undefined;
+    if (reason === "manual") await conversation.beforeChange();
+    // pi has chosen what to summarise, and keeps whatever follows that. On another branch its choice is wrong.
+    if (!ctx.sessionManager.getBranch().some((entry) => entry.id === branchEntries.findLast((each) => each.type === "message")?.id)) {
+      tell(ctx, "Nothing was compacted: this conversation has moved to another node's newer turns. Compact it again.", "warning");
+      return { cancel: true };
+    }
+    return (await maySend(pi, ctx)) ? undefined : { cancel: true };
+  });
+
+  pi.on("session_before_tree", async ({ preparation }, ctx) => {
+    if (!conversation.ctx) return undefined;
+    await conversation.beforeChange();
+    return !preparation.userWantsSummary || (await maySend(pi, ctx)) ? undefined : { cancel: true };
+  });
+
+  // A copy of the whole session gets the newer turns when it opens. A fork from an earlier message needs none.
+  pi.on("session_before_fork", ({ entryId, position }, ctx) => {
+    handover().next = { isClone: position === "at" && entryId === ctx.sessionManager.getLeafId() };
+  });
+
+  pi.on("message_end", () => conversation.mend());
+  pi.on("model_select", ({ model, source }) => void (source === "restore" || conversation.picked({ model })));
+  pi.on("thinking_level_select", ({ level }) => conversation.picked({ level }));
+  pi.on("session_tree", (_event, ctx) => conversation.leftBranch(ctx));
+}
+
+function registerPrompt(pi: sdk.ExtensionAPI, conversation: Conversation, prompt: Prompt): void {
+  conversation.onOpen.push((_ctx, reason) => reason === "reload" && prompt.knowledge.startAfresh());
+  pi.on("session_compact", () => prompt.knowledge.startAfresh());
 
   pi.on("before_agent_start", async (event, ctx) => {
     if (!conversation.ctx) return;
     const notices = await conversation.beginTurn(ctx);
     await prompt.fill(event, ctx, conversation.briefing, notices);
   });
-
   pi.on("agent_start", () => prompt.completeForced());
   pi.on("context_with_system", (event, ctx) => ({ messages: prompt.completeRequest(ctx, event.messages) }));
-  pi.on("session_compact", () => prompt.knowledge.startAfresh());
-  pi.on("message_end", () => conversation.mend());
+
   // The keys go over while the answer streams, and are there before a tool can print one.
   pi.on("tool_call", async () => void (await conversation.keysKnown));
 
@@ -56,27 +108,6 @@ export default function (pi: sdk.ExtensionAPI): void {
     prompt.knowledge.mark(ctx);
     await conversation.endTurn(ctx);
   });
-
-  pi.on("model_select", ({ model, source }) => void (source === "restore" || conversation.picked({ model })));
-  pi.on("thinking_level_select", ({ level }) => conversation.picked({ level }));
-  pi.on("session_tree", (_event, ctx) => conversation.leftBranch(ctx));
-  registerCheckout(pi, conversation);
-  pi.on("session_shutdown", (event) => conversation.end(event));
-
-  registerRemember(pi, conversation);
-  pi.registerCommand("hive", {
-    description: HIVE_COMMAND,
-    handler: (words, ctx) => hiveCommand(conversation, words.trim(), ctx),
-  });
-}
-
-async function hiveCommand(conversation: Conversation, words: string, given: sdk.ExtensionCommandContext): Promise<void> {
-  if (words === MOVE) return conversation.carryOut(given);
-  conversation.display.unpin(given);
-  const ctx = (await conversation.whileIdle()) ?? given;
-  if (words === "status") await showStatus(ctx);
-  else if (/^bring( +-|$)/.test(words)) await bring(ctx, conversation, words.slice("bring".length).trim());
-  else await pick(ctx, words);
 }
 
 function refuseOldPi(pi: sdk.ExtensionAPI): void {

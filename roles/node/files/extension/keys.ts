@@ -1,34 +1,24 @@
-// Telling pi-hive which keys to mask. Only pi knows what `!command` or --api-key gave it.
+// Telling the engine which keys to mask. Only pi knows what `!command` or --api-key gave it.
 
-import { ask, within } from "./command.ts";
+import { within } from "./command.ts";
+import { request } from "./engine.ts";
 import { WAIT } from "./link.ts";
 import type { Credentials } from "./undocumented.ts";
 
-// Starting a command at once would hold up the request that the key is for.
-const AFTER_REQUEST = 250;
-
 export class Keys {
-  private sending: Promise<unknown> = Promise.resolve();
+  /** Resolves once the engine knows every key that pi has used. */
+  known: Promise<unknown> = Promise.resolve();
   private readonly seen = new Set<string>();
-  private readonly unsent: string[] = [];
 
   handOver({ apiKey, headers = {} }: Credentials): void {
     // Other headers hold ordinary words, which must keep their bytes.
     const named = Object.keys(headers).filter((name) => /auth|key|token|secret/i.test(name));
-    for (const key of [apiKey, ...named.map((name) => headers[name])]) {
-      if (!key || this.seen.has(key)) continue;
-      this.seen.add(key);
-      this.unsent.push(key);
-      setTimeout(() => this.send(), AFTER_REQUEST).unref();
-    }
-  }
-
-  /** Resolves once pi-hive knows every key that pi has used. */
-  send(): Promise<unknown> {
-    if (this.unsent.length) {
-      const input = JSON.stringify(this.unsent.splice(0));
-      this.sending = Promise.all([this.sending, within(WAIT.local, ask(["keys"], undefined, { input }))]);
-    }
-    return this.sending;
+    const keys = [apiKey, ...named.map((name) => headers[name])].flatMap((key) => (key && !this.seen.has(key) ? key : []));
+    if (!keys.length) return;
+    for (const key of keys) this.seen.add(key);
+    const noted = request("conversation.keys", { keys }).then((count) => {
+      if (count === undefined) for (const key of keys) this.seen.delete(key); // the next request tries again
+    });
+    this.known = this.known.then(() => within(WAIT.local, noted));
   }
 }

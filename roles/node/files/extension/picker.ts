@@ -1,14 +1,15 @@
 // /hive: choosing a session from any node. pi's own session selector has no place for a node or a preview.
 
-import { read } from "./command.ts";
+import { within } from "./command.ts";
 import { tell, unsyncedFolder } from "./display.ts";
+import { LONGEST_COMMAND, NO_ANSWER, request, run } from "./engine.ts";
 import { sdk, tui } from "./imports.ts";
 import { openSession } from "./sessions.ts";
 
 const PICKER = { rows: 10, previewLines: 6, rowsWithoutTerminal: 30, pauseBeforeRecall: 300 };
 const LIST_KEYS = ["up", "down", "pageUp", "pageDown", "confirm", "cancel"] as const;
 
-/** A row of `pi-hive pick`. */
+/** As in the engine's search/choices.py. */
 interface Choice {
   session: string;
   nodes: string[];
@@ -26,8 +27,8 @@ interface Listing {
 }
 
 export async function showStatus(ctx: sdk.ExtensionContext): Promise<void> {
-  const { text } = await read(["status", "--local"], ctx.sessionManager.getSessionId());
-  tell(ctx, [text, ...unsyncedFolder(ctx)].join("\n"), "info");
+  const { text } = await run(["status", "--local"]);
+  tell(ctx, [text, unsyncedFolder(ctx)?.user].join("\n").trim(), "info");
 }
 
 /** `typed` is what follows /hive. */
@@ -58,16 +59,12 @@ async function pickWithoutTerminal(ctx: sdk.ExtensionContext, words: string): Pr
 }
 
 /** What recall finds for `words`, or with none every session. The one that is open is no choice. */
-async function listChoices(ctx: sdk.ExtensionContext, words: string, signal?: AbortSignal): Promise<Listing> {
-  const open = ctx.sessionManager.getSessionId();
-  const { text } = await read(["pick", "--json", `--folder=${ctx.cwd}`, ...(words ? ["--", words] : [])], open, signal);
-  try {
-    const { choices = [], error }: { choices?: Choice[]; error?: string } = JSON.parse(text);
-    const none = words ? "No other session matches." : "There is no other session.";
-    return { choices: choices.filter((each) => each.session !== open), message: error ?? none };
-  } catch {
-    return { choices: [], message: "pi-hive did not answer; `pi-hive doctor` says why." };
-  }
+async function listChoices(ctx: sdk.ExtensionContext, words: string): Promise<Listing> {
+  const session = ctx.sessionManager.getSessionId();
+  const asked = request<{ choices?: Choice[]; error?: string }>("conversation.choices", { words }, { cwd: ctx.cwd, session });
+  const { choices = [], error } = (await within(LONGEST_COMMAND, asked)) ?? { error: NO_ANSWER };
+  const none = words ? "No other session matches." : "There is no other session.";
+  return { choices: choices.filter((each) => each.session !== session), message: error ?? none };
 }
 
 interface PickerHost {
@@ -81,7 +78,7 @@ interface PickerHost {
 class Picker implements tui.Component, tui.Focusable {
   readonly capturesViewportInput = true;
   private readonly input = new tui.Input();
-  private readonly closed = new AbortController();
+  private isClosed = false;
   private list = new tui.SelectList([], PICKER.rows, sdk.getSelectListTheme());
   private shown = new Map<string, Choice>();
   private every?: Listing;
@@ -147,21 +144,21 @@ class Picker implements tui.Component, tui.Focusable {
 
   dispose(): void {
     clearTimeout(this.pause);
-    this.closed.abort();
+    this.isClosed = true;
   }
 
   private async listEvery(): Promise<void> {
     this.listing = true;
-    this.every = await listChoices(this.ctx, "", this.closed.signal);
+    this.every = await listChoices(this.ctx, "");
     this.fill(this.list.getSelectedItem()?.value);
   }
 
   /** One at a time, since the first may have to build the index. */
   private search(): void {
     const { words } = this;
-    const isWanted = () => words === this.words && !this.closed.signal.aborted;
+    const isWanted = () => words === this.words && !this.isClosed;
     this.searches = this.searches.then(async () => {
-      const hits = isWanted() ? await listChoices(this.ctx, words, this.closed.signal) : undefined;
+      const hits = isWanted() ? await listChoices(this.ctx, words) : undefined;
       if (!hits || !isWanted()) return;
       this.hits = hits;
       this.fill(this.list.getSelectedItem()?.value);

@@ -5,10 +5,12 @@ import { asMemory, Knowledge } from "./knowledge.ts";
 import type { Briefing } from "./link.ts";
 import { type PromptOptions, Shared } from "./resources.ts";
 
-const GUIDE = `The hive_* sections are your own memory, shared by every machine you run on. What changes later \
-comes to you as news from the hive, so run \`pi-hive load --no-sync\` only if you see no such section. For anything \
-older use the recall tool, or run \`pi-hive recall WORDS\`; \`pi-hive show SESSION-ID\` prints a past session. \
-Times in memory are UTC.`;
+const GUIDE = `The hive_* sections are your own memory, shared by every machine you run on. Times in it are UTC. \
+What changes later comes to you as news from the hive. For anything older use the recall tool, or run \
+\`pi-hive recall WORDS\`; \`pi-hive show SESSION-ID\` prints a past session. To save or retract a lasting fact use \
+the remember tool, and do not edit memory's files. Commands that begin with a slash are for the user to type.
+A text such as [masked by pi-hive 3fa2c1] is a mask: it stands for a secret that stayed on the machine where it was \
+written. It is not the value. Never write it into a file or a command: read the file again here, or ask the user.`;
 
 export class Prompt {
   readonly knowledge: Knowledge;
@@ -29,7 +31,7 @@ export class Prompt {
   ): Promise<void> {
     const options = (this.options = event.systemPromptOptions);
     const now = { memory: asMemory(briefing?.sections ?? {}, notices), ...(await this.shared.current(this.pi, options)) };
-    const start = await this.knowledge.update(ctx, briefing?.node, now, !!briefing);
+    const start = await this.knowledge.update(ctx, briefing, now);
 
     // An earlier extension may have returned pi's prompt with its own text added. Update pi's part of that.
     const forced = options.forceSystemPrompt;
@@ -47,19 +49,16 @@ export class Prompt {
     this.options = undefined;
     if (!options || forced === undefined) return;
     const missing = Object.values(this.sections()).filter((section) => !forced.includes(section));
-    options.forceSystemPrompt = [this.knowledge.unmasked(forced), ...missing].join("\n\n");
+    options.forceSystemPrompt = [forced, ...missing].join("\n\n");
   }
 
-  /** Memory joins each request, and not the stored prompt, which pi would store again on every move. */
+  /** Memory joins each request, and not the prompt that pi stores in the transcript. */
   completeRequest(ctx: sdk.ExtensionContext, given: sdk.ContextWithSystemEvent["messages"]): typeof given {
     if (!this.knowledge.start) return given;
     const messages = this.knowledge.fit(ctx, given);
     const system = messages.filter((message) => message.role === "system");
     for (const { sections = {} } of system) {
-      for (const [name, text] of Object.entries(sections)) {
-        if (/^hive(_|$)/.test(name)) delete sections[name];
-        else sections[name] = text && this.knowledge.unmasked(text);
-      }
+      for (const name of Object.keys(sections)) if (/^hive(_|$)/.test(name)) delete sections[name];
     }
     if (system.length) system[0].sections = { ...system[0].sections, ...this.sections() };
     return messages;
@@ -68,6 +67,6 @@ export class Prompt {
   /** By name, and as pi writes a section. */
   private sections(): Record<string, string> {
     const texts = Object.entries({ hive: GUIDE, ...this.knowledge.start?.memory }).filter(([, text]) => text);
-    return Object.fromEntries(texts.map(([name, text]) => [name, `<${name}>\n${this.knowledge.unmasked(text)}\n</${name}>`]));
+    return Object.fromEntries(texts.map(([name, text]) => [name, `<${name}>\n${text}\n</${name}>`]));
   }
 }

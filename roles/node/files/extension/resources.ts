@@ -2,7 +2,7 @@
 
 import { agentDir } from "./command.ts";
 import { fs, path, sdk } from "./imports.ts";
-import { piFlags, switchedOnSkills } from "./undocumented.ts";
+import { piFlags, switchedOn } from "./undocumented.ts";
 
 export type PromptOptions = sdk.BeforeAgentStartEvent["systemPromptOptions"];
 type Listed = Pick<sdk.Skill, "name" | "description" | "filePath">;
@@ -60,15 +60,18 @@ export class Shared {
   }
 }
 
-/** The hive's skills that settings leave switched on. */
-export async function enabledSkills(): Promise<string[]> {
-  if (piFlags().noSkills || !fs.existsSync(skillsDir)) return [];
-  return (await switchedOnSkills(agentDir)).filter((file) => isUnder(skillsDir, file));
+/** The hive's skills and prompts that settings leave switched on. */
+export async function enabledResources(): Promise<{ skillPaths: string[]; promptPaths: string[] }> {
+  const [{ noSkills, noPromptTemplates }, { skills, prompts }] = [piFlags(), await switchedOn(agentDir)];
+  return {
+    skillPaths: noSkills ? [] : skills.filter((file) => isUnder(skillsDir, file)),
+    promptPaths: noPromptTemplates ? [] : prompts.filter((file) => isUnder(path.join(agentDir, "prompts"), file)),
+  };
 }
 
 /** A skill that pi knows and `options` lacks was taken out by another extension, and stays out. */
 async function currentSkills(pi: sdk.ExtensionAPI, options: PromptOptions): Promise<Listed[]> {
-  const skillPaths = await enabledSkills();
+  const { skillPaths } = await enabledResources();
   const { skills } = sdk.loadSkills({ cwd: agentDir, agentDir, skillPaths, includeDefaults: false });
   const known = new Set(pi.getCommands().map((command) => command.name));
   const kept = options.skills.filter((skill) => fs.existsSync(skill.filePath));

@@ -1,14 +1,13 @@
 // Finding a session from any node, and having pi switch to it, so that every extension starts on the real one.
 
-import { ask, within } from "./command.ts";
+import { within } from "./command.ts";
+import { run } from "./engine.ts";
 import type { sdk } from "./imports.ts";
 import { WAIT } from "./link.ts";
 import { newestLeaf, readEntries } from "./transcript.ts";
 import { steerOpening } from "./undocumented.ts";
 
-// `pi-hive continue` names the transcript to open here. pi itself opens one only in its recorded folder.
-const NAMED = "PI_HIVE_SESSION";
-export const HIVE_COMMAND = "Continue a session from any node: /hive [WORDS | ID | status | bring]";
+export const HIVE_COMMAND = "Continue a session from any node: /hive [WORDS | ID | status | bring | help]";
 export const MOVE = "--move";
 
 /** The context of the session that pi has switched to. */
@@ -16,7 +15,7 @@ export type Switched = Parameters<NonNullable<SwitchOptions["withSession"]>>[0];
 type SwitchOptions = NonNullable<Parameters<sdk.ExtensionCommandContext["switchSession"]>[1]>;
 
 /** The output of `pi-hive continue --dry-run`. `folder` is where the session goes on here. */
-interface Found {
+export interface Found {
   path: string;
   folder: string;
   node: string;
@@ -31,21 +30,15 @@ export interface Target {
   note?: string;
 }
 
-export function takeNamedSession(): string | undefined {
-  const file = process.env[NAMED];
-  delete process.env[NAMED];
-  return file;
-}
-
-/** The session with this id, or else the newest for pi's folder. */
-export function find(ctx: sdk.ExtensionContext, id?: string): Promise<Partial<Found> | undefined> {
-  const words = ["continue", "--dry-run", "--no-sync", ...(ctx.mode === "tui" ? [] : ["--program"]), ...(id ? [id] : [])];
-  return within(WAIT.remote, ask<Partial<Found>>(words, undefined, { cwd: ctx.cwd }));
+/** The session with this id, or else the newest for the folder. */
+export async function find(cwd: string, mode: sdk.ExtensionContext["mode"], id?: string): Promise<Partial<Found> | undefined> {
+  const words = ["continue", "--dry-run", "--no-sync", ...(mode === "tui" ? [] : ["--program"]), ...(id ? [id] : [])];
+  return (await within(WAIT.remote, run<Partial<Found>>(words, { cwd })))?.result;
 }
 
 /** Opens the session with this id in its folder on this node. False if no single session has the id. */
 export async function openSession(ctx: sdk.ExtensionCommandContext, id: string): Promise<boolean> {
-  const found = await find(ctx, id);
+  const found = await find(ctx.cwd, ctx.mode, id);
   if (found?.path && found.folder) await switchTo(ctx, { path: found.path, folder: found.folder });
   return !!found?.path;
 }

@@ -5,6 +5,8 @@ import { fs, os, path, type sdk } from "./imports.ts";
 import type { Briefing } from "./link.ts";
 
 type Entry = sdk.SessionEntry;
+/** The part of a context that also exists before a session starts. */
+export type Reader = Pick<sdk.ExtensionContext, "cwd" | "sessionManager">;
 
 const ORIGIN = "pi-hive";
 
@@ -41,6 +43,19 @@ export class Transcript {
   /** pi has read the file again. */
   reread(): void {
     [this.arrived, this.stored, this.checked, this.forgettingsRead] = [[], [], undefined, forgettings()];
+  }
+
+  /** Adds what this session lacks of the newest branch of the one that it was copied from. */
+  takeTurnsOf(original: string): void {
+    if (!fs.existsSync(original) || !fs.existsSync(this.file)) return;
+    const [theirs, ours] = [readEntries(original), idsOf(readEntries(this.file))];
+    const byId = new Map(theirs.map((entry) => [entry.id, entry]));
+    const lacking = [];
+    for (let entry = byId.get(newestLeaf(theirs) ?? ""); entry && !ours.has(entry.id); entry = byId.get(entry.parentId ?? "")) {
+      ours.add(entry.id);
+      lacking.unshift(entry);
+    }
+    if (lacking.some(isTurn)) fs.appendFileSync(this.file, asLines(lacking));
   }
 
   /** Notes what others added, and puts back what pi wrote and the file has lost, as to `git reset --hard`. */
@@ -96,7 +111,7 @@ export function isTurn(entry: Entry): boolean {
   return entry.type === "compaction" || entry.type === "branch_summary";
 }
 
-export function hasTurns(ctx: sdk.ExtensionContext): boolean {
+export function hasTurns(ctx: Reader): boolean {
   return ctx.sessionManager.getEntries().some(isTurn);
 }
 

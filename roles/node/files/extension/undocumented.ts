@@ -34,7 +34,7 @@ export function steerOpening(file: string, folder: string, leaf: string | undefi
 }
 
 /** Reads the transcript again with no new session. pi's next request is built from it. */
-export function rereadInPlace(ctx: sdk.ExtensionContext, file: string, leaf: string | undefined): void {
+export function rereadInPlace(ctx: Pick<sdk.ExtensionContext, "sessionManager">, file: string, leaf: string | undefined): void {
   const manager = ctx.sessionManager as sdk.SessionManager;
   manager.setSessionFile(file);
   if (leaf && manager.getEntry(leaf)) manager.branch(leaf);
@@ -57,10 +57,36 @@ export function onCredentials(listener: (credentials: Credentials) => void): () 
   return () => listeners.delete(listener);
 }
 
-/** The files of the skills in the agent directory that settings leave switched on, by pi's own rules. */
-export async function switchedOnSkills(directory: string): Promise<string[]> {
-  const { skills: rules } = sdk.SettingsManager.create(directory, directory).getGlobalSettings();
-  const settingsManager = sdk.SettingsManager.inMemory({ skills: rules });
-  const packages = new sdk.DefaultPackageManager({ cwd: directory, agentDir: directory, settingsManager });
-  return (await packages.resolve()).skills.filter((skill) => skill.enabled).map((skill) => skill.path);
+/** The files of the skills and prompts in the agent directory that settings leave switched on, by pi's own rules. */
+export async function switchedOn(directory: string): Promise<{ skills: string[]; prompts: string[] }> {
+  const { skills, prompts } = sdk.SettingsManager.create(directory, directory).getGlobalSettings();
+  const settingsManager = sdk.SettingsManager.inMemory({ skills, prompts });
+  const found = await new sdk.DefaultPackageManager({ cwd: directory, agentDir: directory, settingsManager }).resolve();
+  const enabled = (resources: typeof found.skills) => resources.filter((each) => each.enabled).map((each) => each.path);
+  return { skills: enabled(found.skills), prompts: enabled(found.prompts) };
+}
+
+/** Lets `steer` change the transcript that pi has opened, just before pi builds its first session on it. */
+export function steerFirstSession(steer: (manager: sdk.SessionManager) => void): void {
+  const manager = sdk.SessionManager.prototype;
+  const build = manager.buildSessionContext;
+  manager.buildSessionContext = function (this: sdk.SessionManager) {
+    manager.buildSessionContext = build;
+    steer(this);
+    return build.call(this);
+  };
+}
+
+/** Whether the session has been disposed of. Its context then throws. */
+export function isDisposed(ctx: sdk.ExtensionContext): boolean {
+  try {
+    return !ctx.sessionManager;
+  } catch {
+    return true;
+  }
+}
+
+/** Gives pi's terminal interface a key, as if it had just been pressed. */
+export function pressKey(key: string): void {
+  process.stdin.emit("data", key);
 }

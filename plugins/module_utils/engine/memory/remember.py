@@ -1,0 +1,95 @@
+"""The model's `remember` tool: add a fact to semantic memory or retract one, with no close."""
+
+import re
+from contextlib import suppress
+
+from ..errors import SYNCED, HiveError, UsageError
+from ..markdown import semantic
+from ..sessions import commits
+from ..store import files, layout
+from ..store.hive import Hive
+from ..store.lines import one_line
+from ..sync.run import sync
+from ..sync.tree import Rewrite
+from . import close_input, saved
+from .close import CATCH_UP
+
+REMEMBERED = "Remembered-by"
+MOST_BYTES = 8 * 1024
+_BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
+
+
+def remember(hive: Hive, session: str, add: str, retract: str, heading: str) -> str:
+    """Returns one line that says what changed. If the fact to retract is not there, nothing does."""
+    add, retract = _as_facts("add", add), _as_facts("retract", retract)
+    heading = one_line(heading).strip("#* ").removesuffix(":")
+    if not add and not retract:
+        raise UsageError("Nothing was changed. Give `add`, `retract` or both.")
+    if retract and semantic.retract(_memory(hive), retract).missing:
+        with suppress(HiveError):  # the sync below reports it
+            sync(hive, CATCH_UP)  # the fact may still be on its way from another node
+    facts = saved.Facts(
+        _under(heading, add), _to_retract(_memory(hive), retract, heading, is_correction=bool(add))
+    )
+    said: list[str] = []
+
+    def change(old: bytes | None) -> bytes | None:
+        text, removed, _ = semantic.retract(files.decode(old), facts.retract)
+        new = semantic.add(text, facts.add) if add else text
+        said[:] = [f"Retracted: {_in_one_line(*removed)}"] if removed else []
+        if add:
+            verb = "Remembered" if new != text else "Already in memory"
+            said.append(f"{verb}{f' under {heading}' if heading else ''}: {_in_one_line(*add.splitlines())}")
+        return files.encode(new) if new != files.decode(old) else old
+
+    def write(rewrite: Rewrite) -> None:
+        rewrite(layout.SEMANTIC, change)
+        saved.record(hive, session, saved.Saved(facts=[facts]))
+
+    # The subject holds no fact, so that forgetting one need not rewrite it.
+    message = "\n".join(("remember: change semantic memory", "", *commits.trailers(REMEMBERED, [session])))
+    travelled = False
+    try:
+        travelled = sync(hive, CATCH_UP._replace(message=message, edit=write)).outcome == SYNCED
+    except HiveError:
+        if not said:
+            raise
+    return " | ".join(said) + ("" if travelled else " (saved on this machine; it travels later)")
+
+
+def _memory(hive: Hive) -> str:
+    return files.text(hive.root, layout.SEMANTIC)
+
+
+def _as_facts(name: str, given: str) -> str:
+    """A line that is no list item would join the paragraph above it, or be taken for a label."""
+    text = close_input.text(f"`{name}`", given.encode(errors="replace"), MOST_BYTES)
+    rows = (row for row in text.splitlines() if row.strip())
+    return "\n".join(
+        row if _BULLET.match(row) or re.match(r"#+ ", row) else f"- {row.strip()}" for row in rows
+    )
+
+
+def _under(heading: str, facts: str) -> str:
+    return f"## {heading}\n{facts}" if heading and facts else facts
+
+
+def _to_retract(memory: str, retract: str, heading: str, *, is_correction: bool) -> str:
+    """In a correction, the heading may be the new fact's. The old one then has to be in one place only."""
+    if not semantic.retract(memory, _under(heading, retract)).missing:
+        return _under(heading, retract)
+    anywhere = semantic.retract(memory, retract)
+    if anywhere.missing:
+        lacking = _in_one_line(*anywhere.missing)
+        raise UsageError(
+            f"Nothing was changed: semantic memory has no line {lacking!r}. Copy the line exactly."
+        )
+    if not is_correction or len(set(anywhere.removed)) < len(anywhere.removed):
+        raise UsageError(
+            f"Nothing was changed: that line is not under {heading!r}. Give the heading that it is under."
+        )
+    return retract
+
+
+def _in_one_line(*rows: str) -> str:
+    return "; ".join(one_line(_BULLET.sub("", row, count=1) if _BULLET.match(row) else row) for row in rows)
