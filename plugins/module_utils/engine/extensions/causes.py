@@ -23,6 +23,7 @@ _READS_ENV = r"""["'`/]\.env\b|\bdotenv\b|\bloadEnvFile\b"""
 def refused(hive: Hive, arrival: Arrival, error: str) -> Notice:
     """For an arrival that pi did not load, or whose dependencies npm did not install."""
     name, error = arrival.name, error.rstrip(".")
+    cause = error.removeprefix(f"{name}: ")
     verdict = "keeps its earlier version on this node" if arrival.is_update else "is off on this node"
     if arrival.download:
         skip = skip_remedy(f"packages.{name}")
@@ -31,10 +32,12 @@ def refused(hive: Hive, arrival: Arrival, error: str) -> Notice:
     else:
         code = (each.data for path, each in arrival.files.items() if each and paths.is_code(path))
         remedy = _remedy(hive, name, error, files.decode(b"\n".join(code)))
+    if arrival.files and arrival.is_update:
+        remedy += " Edits made to it here stay here meanwhile."
     if arrival.files:
         remedy += f" To have it here untried, run `pi-hive settings --take {shlex.quote(name)}`."
-    problem = f"The extension {name} {verdict}: {error}."
-    return Notice(OFF, problem, f"{remedy} {AGAIN}", URGENT, name, error.replace(name, "it"))
+    problem = f"The extension {name} {verdict}: {cause}."
+    return Notice(OFF, problem, f"{remedy} {AGAIN}", URGENT, name, cause.replace(name, "it"))
 
 
 def stops_pi(hive: Hive, error: str) -> Notice:
