@@ -53,6 +53,7 @@ def test_markers_that_git_wrote_never_reach_main(hive, wsl, operation, style, fe
     wsl.git("config", "merge.conflictStyle", style)
     wsl.git("config", "core.editor", "true")
     commit("all")
+    wsl.sync()
     wsl.git("checkout", "-b", "side")
     commit("side")
     wsl.git("checkout", "main")
@@ -64,7 +65,8 @@ def test_markers_that_git_wrote_never_reach_main(hive, wsl, operation, style, fe
     wsl.git("rebase", "--continue", check=False)
 
     wsl.sync()
-    (held,) = wsl.sync().held
+    held = [each.path for each in wsl.sync().held]
 
     pushed = hive.everything_pushed()
-    assert held.path.endswith(SKILL) and pushed.count(b"<<<<<<<") == pushed.count(b"<<<<<<< FIND")
+    assert wsl.set_aside() if operation == "merge" else [path for path in held if path.endswith(SKILL)]
+    assert pushed.count(b"<<<<<<<") == pushed.count(b"<<<<<<< FIND")

@@ -1,15 +1,19 @@
 """Credentials stay home."""
 
 import json
+import re
 
 import pytest
+from pi_hive.secrets import credentials
 from pi_hive.secrets.scanner import fingerprints
+from pi_hive.store.hive import Hive
 from pi_hive.store.layout import EPISODIC
 
 from tests.support.keys import made_up
 from tests.support.transcripts import PATH, entry, header, ids
 
 KEY = "sk-test-4f9a8b7c6d5e4f3a2b1c"
+MASK = r"\[masked by pi-hive \w+\]"
 AUTH = json.dumps({"provider": {"type": "api_key", "key": KEY}})
 
 
@@ -25,7 +29,7 @@ def test_a_printed_key_is_masked_and_the_transcript_still_syncs(hive, wsl, air):
     air.sync()
     assert KEY.encode() not in hive.everything_pushed()
     assert ids(air.read(PATH)) == ["one", "a"] and "api_key" in air.read(PATH)
-    assert air.read(PATH) == wsl.read(PATH) and wsl.clean
+    assert wsl.read(PATH) == header() + entry("a", None, text=AUTH) and wsl.clean
 
 
 @pytest.mark.parametrize(
@@ -73,25 +77,26 @@ def test_a_key_that_was_committed_offline_before_it_was_saved_is_not_pushed(hive
     pasted = "sk-test-pasted-0123456789"
     wsl.go_offline()
     wsl.write(PATH, header() + entry("a", None, text=pasted))
-    wsl.sync("offline")
+    wsl.sync("offline", message="session: pasted\n\nClosed-session: one")
     wsl.write("auth.json", AUTH.replace(KEY, pasted))
     wsl.go_online()
     hive.converge()
-    assert pasted.encode() not in hive.everything_pushed() and air.has(PATH)
+    assert pasted.encode() not in hive.everything_pushed() and pasted in wsl.read(PATH)
+    assert air.git("log", "--format=%B", "--", PATH) == "session: pasted\n\nClosed-session: one"
 
 
 @pytest.mark.parametrize("where", ["auth.json", "projects/notes", "message"])
-def test_a_key_committed_by_hand_stays_on_a_local_branch(hive, wsl, air, where):
+def test_a_key_committed_by_hand_stays_in_the_reflog(hive, wsl, air, where):
     wsl.write("projects/fine", "fine")
     wsl.write("projects/notes", KEY if where == "projects/notes" else "notes")
     wsl.git("add", "-f", "projects", *["auth.json"] * (where == "auth.json"))
     wsl.git("commit", "-m", KEY if where == "message" else "by hand")
     commit = wsl.head
-    assert "withheld-" in wsl.sync().warnings[0]
+    wsl.sync()
     air.sync()
     assert KEY.encode() not in hive.everything_pushed()
     assert air.read("projects/fine") == "fine" and wsl.read("auth.json") == AUTH
-    assert "withheld-" in wsl.git("branch", "--contains", commit)
+    assert commit in wsl.git("log", "--walk-reflogs", "--format=%H")
 
 
 def test_a_pasted_token_is_masked_and_status_tells_what_cron_did(hive, wsl):
@@ -99,7 +104,7 @@ def test_a_pasted_token_is_masked_and_status_tells_what_cron_did(hive, wsl):
     wsl.write(PATH, header() + entry("a", None, text=f"use\n{token}"))
     assert wsl.run("sync", "--cron").code == 0
     for told in (wsl.run("status").out, wsl.read(".git/pi-hive/log")):
-        assert f"masked a secret in {PATH} (rule: github-token)" in told and token not in told
+        assert f"(github-token) in {PATH}" in told and token not in told
     assert token.encode() not in hive.everything_pushed() and ids(wsl.read(PATH)) == ["one", "a"]
 
 
@@ -110,12 +115,11 @@ def test_keys_from_the_environment_and_from_pi_are_masked_by_a_later_sync(hive, 
         shell.setenv("MISTRAL_API_KEY", keys[0])
         shell.setenv("WORK", keys[1])
         wsl.sync()
-    assert wsl.run("keys", stdin=json.dumps([keys[2], "sk-no-key-required"])).code == 0
-    assert wsl.run("keys", stdin=keys[2]).code == 2
+    credentials.learn(Hive(str(wsl.root)), [keys[2], "sk-no-key-required"])
     wsl.append(EPISODIC, f"- {' '.join(keys)} sk-no-key-required\n")
     assert len(wsl.sync().warnings) == 2
-    assert wsl.read(EPISODIC).endswith(f"- {'[masked by pi-hive] ' * 3}sk-no-key-required\n")
-    kept = b"".join(note.read_bytes() for note in (wsl.root / ".git/pi-hive").glob("*.json"))
+    assert re.search(rf"- ({MASK} ){{3}}sk-no-key-required$", wsl.git("show", f"HEAD:{EPISODIC}"))
+    kept = b"".join(note.read_bytes() for note in (wsl.root / ".git/pi-hive").glob("keys*.json"))
     assert not ran.exists() and not [key for key in keys if key.encode() in kept]
 
 
@@ -139,7 +143,7 @@ def test_of_what_format_1_fingerprinted_only_keys_are_still_masked(hive):
     node.write("mcp.json", json.dumps({"db": {"env": {"PGHOST": "db.staging.example.com"}}}))
     node.write("memory/hosts.md", f"db.staging.example.com {retired}\n")
     node.sync()
-    assert node.read("memory/hosts.md") == "db.staging.example.com [masked by pi-hive]\n"
+    assert re.fullmatch(f"db.staging.example.com {MASK}", node.git("show", "HEAD:memory/hosts.md"))
 
 
 @pytest.mark.parametrize("escaped", [True, False])

@@ -180,10 +180,53 @@ def test_code_placeholders_hashes_and_public_keys_keep_their_bytes(text):
         assert Secrets().mask(spelling.encode()).decode() == spelling
 
 
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "htpasswd -b .htpasswd admin §",
+        "htpasswd -nbB admin '§' > users",
+        "echo § | sudo -S apt update",
+        'echo "§"|sudo -u root -kS true',
+        "printf '%s\\n' '§' | sudo -S true",
+        "sudo -S apt update <<< '§'",
+        "echo 'root:§' | sudo chpasswd",
+        "echo -n § | docker login -u me --password-stdin",
+        "echo § | passwd --stdin me",
+        'sql.Open("mysql", "me:§@tcp(db:3306)/shop")',
+    ],
+)
+def test_a_password_that_a_command_is_given_without_a_name_is_masked(frame):
+    assert_masked(frame, "Winter" + "2031")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Make these tests pass: `tests/cart/checkout.test.ts`",
+        "This should pass: `npm run test:e2e`",
+        "password: src/auth/reset_password.py:42",
+        "ok ? 'PASS' : 'ISSUES FOUND'",
+        'const label = ok ? "password" : "one-time code 2";',
+        "{ PASS: 'ALL CHECKS PASSED' }",
+        "DB_PASSWORD\t2026-03-01T10:00:00Z\nNPM_TOKEN\t2026-03-02T11:30:15Z\n",
+        'echo "$PASSWORD" | docker login --password-stdin',
+        "echo nameserver-1.1.1.1 | sudo tee -a /etc/resolv.conf",
+        "htpasswd -c /etc/nginx/users administrator1",
+        f"GIT_REV={made_up(40, HEX)}\nWT_SESSION={UUID}\nJAVA_HOME=/usr/lib/jvm/java-17-openjdk-amd64\n",
+    ],
+)
+def test_developers_talk_is_left_alone(text):
+    assert not [each for form in spelled(text) for each in Secrets().find(form.encode())]
+
+
 def test_a_named_key_is_also_masked_where_it_is_used_without_its_name():
     assert_masked("Try §.\nSHOP_API_KEY=§\nshop-cli login §", TOKEN)
-    text = f'{{"id": "{UUID}", "text": "SESSION_TOKEN={UUID}"}}'
-    assert json.loads(Secrets().mask(text.encode())) == {"id": UUID, "text": f"SESSION_TOKEN={MASK.decode()}"}
+    session = f"{UUID[:14]}7{UUID[15:]}"
+    text = f'{{"id": "{session}", "text": "SESSION_TOKEN={session}"}}'
+    assert json.loads(Secrets().mask(text.encode())) == {
+        "id": session,
+        "text": f"SESSION_TOKEN={MASK.decode()}",
+    }
 
 
 @pytest.mark.parametrize("text", [f"SHOP_TOKEN={TOKEN}", f"ghp_{made_up(36)}"])
@@ -204,7 +247,7 @@ def test_pis_own_fields_keep_their_bytes():
     ]
     message = {"content": content, "responseId": TOKEN, "usage": {"totalTokens": 123456789}}
     line = json.dumps({"firstKeptEntryId": made_up(8, HEX), "message": message}, separators=(",", ":"))
-    assert not Secrets().find(line.encode(), likely=True)
+    assert not Secrets().find(line.encode())
 
 
 def outline(value):

@@ -188,7 +188,7 @@ def test_a_secret_is_known_by_what_surrounds_it(frame):
     ],
 )
 def test_ordinary_text_keeps_its_bytes(text):
-    assert not Secrets().find(text.encode(), likely=True)
+    assert not Secrets().find(text.encode())
 
 
 def test_a_key_block_that_is_cut_short_is_masked_behind_line_numbers():

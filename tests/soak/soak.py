@@ -18,7 +18,7 @@ from tests.soak.forget_kills import forget_kills
 from tests.support import transcripts
 from tests.support.forgetting_model import BESIDE, ForgettingWorld
 from tests.support.hive import Sandbox
-from tests.support.model import DIARY, FILES, GUARDED, LOGS, NODES, World
+from tests.support.model import DIARY, FILES, GUARDED, HABITS, LOGS, NODES, World
 from tests.support.writers import Appender
 
 KINDS = ("lost", "doubled", "stuck", "leaked")
@@ -101,7 +101,7 @@ def operations(folder, faults):
             (world.kill, range(5, 60)),
             (world.forget,),
             (world.purge, range(100)),
-            *[(getattr(world, move),) for move in BESIDE],
+            *[(getattr(world, move),) for move in (*BESIDE, *HABITS)],
             (world.leak,),
             (world.toggle_network,),
         ]

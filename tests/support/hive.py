@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -16,6 +17,12 @@ COMMAND = [sys.executable, "-m", "pi_hive"]
 CLOSED_PORT = socket.socket()
 CLOSED_PORT.bind(("127.0.0.1", 0))
 TEMPLATES = Path(__file__).parents[2] / "roles/mind/templates"
+RECIPE = """
+git add -A
+git commit -m "$1"
+git pull --no-edit
+git push || (git pull --no-edit && git push)
+"""
 
 
 def rule_file(name):
@@ -80,6 +87,22 @@ class Node:
 
     def git(self, *args, **options):
         return git(self.root, *args, **options)
+
+    def shell(self, script, *args):
+        """In cron's bare environment."""
+        env = {"PATH": f"{os.path.dirname(shutil.which('git'))}:/usr/bin:/bin", "HOME": str(self.root.parent)}
+        command = ["sh", "-c", script, "sh", *args]
+        return subprocess.run(
+            command, cwd=self.root, env=env, capture_output=True, text=True, errors="replace"
+        )
+
+    def recipe(self, message):
+        """The way to end a session with git alone."""
+        return self.shell(RECIPE, message)
+
+    def push_raw(self, ref="main"):
+        """As a plain clone would, past the door."""
+        self.git("send-pack", self.git("config", "remote.origin.url"), ref)
 
     def command(self, *args):
         return [*COMMAND, "--dir", str(self.root), *map(str, args)]

@@ -14,6 +14,7 @@ from pi_hive.store.layout import AGENTS, EPISODIC, SEMANTIC, WORKING
 
 from tests.support import notes, transcripts
 from tests.support.hive import Sandbox
+from tests.support.keys import made_up
 from tests.support.kills import interrupted_sync
 
 NODES = ("master", "wsl", "air")
@@ -22,6 +23,9 @@ NOTES = "memory/notes.md"
 LOGS = (EPISODIC, SEMANTIC, DIARY)
 FILES = ("skills/a", "skills/b", "skills/b/c", "projects/d")
 GUARDED = (AGENTS, EPISODIC, ".gitignore")
+SECRET = rb"sk-(master|wsl|air)-\w+|pw-\w+|\[masked by pi-hive \w+\]"
+# The moves that only take a node's name.
+HABITS = ("recipe", "note_password", "back_up", "put_back_backup", "save_stale")
 
 
 def words(data):
@@ -41,6 +45,8 @@ class World:
         self.hive.converge()
         self.count, self.offline = 0, set()
         self.home, self.removed = {}, set()  # a word's home is None if it may move
+        self.secrets = []  # each with its node, its file and the word before it
+        self.backups = {}
 
     def _word(self, home):
         self.count += 1
@@ -62,12 +68,46 @@ class World:
         parent = transcripts.ids(node.read(transcripts.PATH))[-1]
         text = f"{word} {self.keys[name] if print_key else ''}"
         node.append(transcripts.PATH, transcripts.entry(f"e{self.count}", parent, self.count % 60, text))
+        self.secrets += [(self.keys[name], name, transcripts.PATH, word)] * print_key
+
+    def note_password(self, name):
+        node, word, password = self.nodes[name], self._word(EPISODIC), f"pw-{made_up(12)}7"
+        node.append(EPISODIC, f"- {word} password: {password}\n")
+        self.secrets.append((password, name, EPISODIC, word))
+
+    def back_up(self, name):
+        self.backups[name] = self.nodes[name].read(transcripts.PATH)
+
+    def put_back_backup(self, name):
+        """Right after a sync, so that no turn is only in the file that it overwrites."""
+        self.sync(name)
+        if name in self.backups and not self.removed.intersection(words(self.backups[name])):
+            self.nodes[name].write(transcripts.PATH, self.backups[name])
+
+    def save_stale(self, name):
+        """An editor has semantic memory open while another node's fact arrives."""
+        other = NODES[NODES.index(name) - 1]
+        self.sync(name)
+        opened = self.nodes[name].read(SEMANTIC)
+        self.append(other, SEMANTIC)
+        self.sync(other)
+        self.sync(name)
+        self.nodes[name].write(SEMANTIC, f"{opened}- {self._word(SEMANTIC)}\n")
+        self.sync(name)
+
+    def recipe(self, name):
+        """The spec's four git commands."""
+        ran = self.nodes[name].recipe(f"session: {self.count}")
+        assert ran.returncode == (name in self.offline), ran.stderr
 
     def forget(self, name):
+        """In a save of its own: with a new fact beside it, it could be a save from an older copy."""
         node = self.nodes[name]
+        self.sync(name)
         for word in words(node.read(SEMANTIC))[:1]:
             node.write(SEMANTIC, node.read(SEMANTIC).replace(f"- {word}\n", ""))
             self.removed.add(word)
+        self.sync(name)
 
     def rewrite(self, name, path):
         """Two nodes that rewrite one file apart make a clash."""
@@ -96,7 +136,7 @@ class World:
         self.sync(name)
 
     def leak(self, name):
-        self.nodes[name].write(f"projects/{name}.key", self.keys[name])
+        self.nodes[name].write(f"projects/{name}.conf", self.keys[name])
 
     def toggle_network(self, name):
         (self.nodes[name].go_online if name in self.offline else self.nodes[name].go_offline)()
@@ -122,6 +162,7 @@ class World:
             "lost": [w for w, home in wanted.items() if (not where[w, home] if home else w not in found)]
             + self.ledger.lost(page)
             + self.ledger.unwritten(page)
+            + [f"the secret after {each[-1]}" for each in self.secrets if not self._has_secret(*each)]
             + self._orphans(trees[0][transcripts.PATH])
             + [path for path in GUARDED if path not in trees[0]],
             "doubled": [word for (word, _), count in where.items() if count > 1]
@@ -131,8 +172,13 @@ class World:
                 n for n, tree in zip(NODES, trees, strict=True) if tree != trees[0] or self._restless(n)
             ]
             + ["markers"] * (b"\n<<<<<<< " in pushed),
-            "leaked": [name for name, key in self.keys.items() if key.encode() in pushed],
+            "leaked": [name for name, key in self.keys.items() if key.encode() in pushed]
+            + [word for secret, *_, word in self.secrets if secret.encode() in pushed],
         }
+
+    def _has_secret(self, secret, name, path, word):
+        written = rf"{word} (password: )?{secret}"
+        return word in self.removed or re.search(written, self.nodes[name].read(path))
 
     def _restless(self, name):
         node = self.nodes[name]
@@ -140,10 +186,12 @@ class World:
         return changed or not node.on_main or not all(self._is_own(row.split()[-1]) for row in rows)
 
     def _is_own(self, path):
-        return path.endswith((".key", "auth.json"))
+        return path.endswith((".conf", "auth.json"))
 
     def _shared_files(self, node):
-        return {path: data for path, data in node.files().items() if not self._is_own(path)}
+        """A secret and its mask count as the same."""
+        shared = {path: data for path, data in node.files().items() if not self._is_own(path)}
+        return {path: re.sub(SECRET, b"SECRET", data) for path, data in shared.items()}
 
     def _orphans(self, data):
         seen, orphans = set(), []

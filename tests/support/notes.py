@@ -62,6 +62,7 @@ class Ledger:
     def __init__(self, start=START):
         self.written, self.removed = set(placed(start)), set()
         self.carried, self.deleted, self.count = set(), set(), 0
+        self.renames, self.taken_twice = set(), set()
 
     def edit(self, text, dice):
         """One random edit, noted."""
@@ -73,6 +74,7 @@ class Ledger:
         change(units, dice, f"note{self.count}x")
         before, after = placed(text), placed("".join(units))
         self.written.update(after - before)
+        self.taken_twice.update(place[-1] for place in before - after if place in self.removed)
         self.removed.update(before - after)
         # A new heading, too, carries off the subsections that follow it.
         gone = {place[-1] for place in before - after}
@@ -80,15 +82,31 @@ class Ledger:
             self.carried.update(place for place in after - before if place[-1] in gone or change is _rename)
         else:
             self.deleted |= gone
+        if change is _rename:
+            self.renames.update(
+                (old, new) for old in gone for *_, new in after - before if level(old) and level(new)
+            )
         return "".join(units)
 
     def lost(self, text):
         """Written and not deleted, yet not under its headings. A deletion may follow a moved line."""
         excused = {place for place in self.carried if self.deleted & set(place[-2:])}
-        return sorted(self.written - self.removed - excused - set(placed(text)))
+        # Deleting a line here and writing it there is a move too, and a second deletion beats it.
+        twice = self.taken_twice & self.deleted
+        excused |= {place for place in self.written if twice & set(place[-2:])}
+        present = set(placed(text))
+        missing = self.written - self.removed - excused - present
+        return sorted(place for place in missing if not any(self._renamed(place, now) for now in present))
 
     def unwritten(self, text):
-        return sorted(set(placed(text)) - self.written)
+        unknown = set(placed(text)) - self.written
+        return sorted(now for now in unknown if not any(self._renamed(place, now) for place in self.carried))
+
+    def _renamed(self, place, now):
+        """A line that one rename carried may be carried by another. A new line keeps its headings."""
+        if place not in self.carried or len(place) != len(now):
+            return False
+        return all(old == new or (old, new) in self.renames for old, new in zip(place, now, strict=True))
 
     def doubled(self, text):
         """A note stands twice only if somebody moved it, or it is part of something larger."""

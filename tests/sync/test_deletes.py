@@ -30,7 +30,6 @@ def test_a_wipe_is_put_back_with_a_warning(hive, master, wsl):
         wsl.delete(path)
     assert "put back .gitignore, AGENTS.md" in wsl.sync().warnings[0]
     master.sync()
-    del before["memory/diary/.gitkeep"]
     assert master.files() == before
     assert wsl.read(DIARY) == "A day.\n" and wsl.clean
 
@@ -42,6 +41,28 @@ def test_ten_transcripts_may_go_at_once_and_more_over_time(hive, master, wsl):
         assert not wsl.sync().warnings
     master.sync()
     assert transcripts(master) == 0
+
+
+@pytest.mark.parametrize("command", ["rm -r skills projects", "rm -r skills/* projects/*"])
+def test_losing_a_whole_folder_is_an_accident_and_deleting_one_skill_or_project_is_not(master, wsl, command):
+    paths = [
+        f"{folder}/{name}/{number}.md"
+        for folder in ("skills", "projects")
+        for name in "abc"
+        for number in (1, 2)
+    ]
+    for path in paths:
+        wsl.write(path, path)
+    wsl.sync()
+    wsl.shell(command)
+    wsl.sync()
+    master.sync()
+    assert all(master.has(path) and wsl.has(path) for path in paths) and wsl.notices("put-back")
+    for name in "abc":
+        wsl.shell(f"rm -r skills/{name} projects/{name}")
+        wsl.sync()
+    master.sync()
+    assert not any(map(master.has, paths))
 
 
 def test_moving_transcripts_is_not_deleting_them(hive, master, wsl):
@@ -64,8 +85,8 @@ def test_a_deletion_committed_by_hand_is_put_back(hive, master, wsl, pushed):
     wsl.git("commit", "-m", "oops")
     if pushed:
         wsl.git("push")
-    assert "put back" in (master if pushed else wsl).sync().warnings[0]
     hive.converge()
+    assert wsl.notices("put-back")
     assert all(node.has(DIARY) and node.has(SEMANTIC) for node in (master, wsl))
 
 

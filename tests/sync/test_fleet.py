@@ -37,7 +37,7 @@ def test_a_newer_hive_is_left_alone_and_work_stays_committed(hive, master, wsl):
     master.write("skills/new", "in a format of the future")
     master.git("add", "-A")
     master.git("commit", "-m", "Upgrade")
-    master.git("push", "origin", "main")
+    master.push_raw()
     wsl.append(EPISODIC, "- written meanwhile\n")
     ran = wsl.run("sync")
     assert ran.code == 1 and "rerun site.yml" in ran.err

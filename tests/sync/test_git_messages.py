@@ -20,7 +20,9 @@ def meanings(output):
 
 def failure(node, *words):
     env = {**os.environ, "LC_ALL": "C", "GIT_SSH_COMMAND": "ssh -F none -o BatchMode=yes"}
-    done = subprocess.run(["git", *words], cwd=node.root, env=env, capture_output=True, text=True)
+    done = subprocess.run(
+        ["git", "-c", "url./.pushInsteadOf=/", *words], cwd=node.root, env=env, capture_output=True, text=True
+    )
     assert done.returncode
     return done.stdout + done.stderr
 

@@ -18,7 +18,7 @@ def push_tree(node, rows):
         return node.git("mktree", stdin="\n".join(listing).encode() + b"\n")
 
     tree = build(rows, node.git("ls-tree", "HEAD").splitlines())
-    node.git("push", "origin", f"{node.git('commit-tree', tree, '-p', 'HEAD', '-m', 'odd')}:refs/heads/main")
+    node.push_raw(f"{node.git('commit-tree', tree, '-p', 'HEAD', '-m', 'odd')}:refs/heads/main")
 
 
 def file(name, text="theirs"):

@@ -67,7 +67,7 @@ def test_a_history_that_once_held_a_credential_stays_on_the_node(hive, master):
     hive.join("air")
     hive.converge()
     assert key.encode() not in hive.everything_pushed() and master.has(PATH)
-    assert "withheld-" in air.git("branch", "--contains", past) and air.clean
+    assert "before-pi-hive" in air.git("branch", "--contains", past) and air.clean
 
 
 def test_the_files_of_a_shallow_clone_join_and_its_commits_stay_on_the_node(hive, master):
@@ -80,4 +80,4 @@ def test_the_files_of_a_shallow_clone_join_and_its_commits_stay_on_the_node(hive
     hive.join("air")
     hive.converge()
     assert master.read(SEMANTIC) == "- first\n- second\n"
-    assert "withheld-" in air.git("branch", "--contains", past) and air.clean
+    assert "before-pi-hive" in air.git("branch", "--contains", past) and air.clean

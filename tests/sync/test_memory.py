@@ -244,5 +244,5 @@ def test_markers_that_a_merge_by_hand_left_in_a_code_fence_stay_home(hive, wsl, 
     air.git("commit", "-am", "by hand")
     air.git("pull", check=False)
     air.git("commit", "-am", "merged")
-    assert [held.path for held in air.sync().held] == [path]
+    assert air.sync().conflicts == (path,) and air.set_aside() == [page.format("air")]
     assert b"<<<<<<<" not in hive.everything_pushed()

@@ -129,7 +129,7 @@ def test_a_huge_file_committed_by_hand_is_judged_by_its_size(hive, wsl):
         capture_output=True,
         text=True,
     )
-    assert ran.returncode == 0 and "(projects/video: it is over the size limit" in ran.stdout, ran
+    assert ran.returncode == 0 and "projects/video: it is over the size limit" in ran.stdout, ran
     assert b"- wsl" in hive.everything_pushed()
 
 
@@ -152,7 +152,7 @@ def test_a_folder_too_deep_is_named_and_jams_nobody(hive, wsl, air, depth, by_ha
         if by_hand:
             wsl.git("add", "-A")
             wsl.git("commit", "-m", "deep")
-            wsl.git("push")
+            wsl.push_raw()
             assert "folders deep" in air.sync().warnings[0]
         hive.converge()
         assert "100 folders deep" in held(wsl.sync())["projects/d/d/..."]

@@ -91,7 +91,7 @@ def test_the_proof_names_a_changed_host_key(server, wsl, fetched):
         prove(Hive(str(wsl.root)), fetched=fetched)
 
 
-def test_a_fetch_that_is_killed_on_a_stalled_link_carries_on(server, wsl, master):
+def test_a_fetch_that_is_killed_on_a_stalled_link_starts_again_and_leaves_nothing(server, wsl, master):
     for number in range(40):
         master.write(f"projects/{number}", os.urandom(50_000))
     master.sync()
@@ -101,6 +101,7 @@ def test_a_fetch_that_is_killed_on_a_stalled_link_carries_on(server, wsl, master
         sync.kill()  # its git lives on, with the pack open
     for socket in wsl.root.glob(".git/pi-hive/ssh-*"):
         socket.unlink()
-    server.budget = 1_000_000
-    wsl.sync()
+    server.budget = float("inf")
+    server.sleep()
+    eventually(lambda: wsl.sync() and not list(wsl.root.glob(UNFINISHED)))
     assert wsl.head == master.head and not list(wsl.root.glob(UNFINISHED))

@@ -1,4 +1,4 @@
-"""Guarantees 1 to 4, 10 and 13 under any order of events."""
+"""Nothing is lost, doubled, stuck or leaked, under any order of events."""
 
 import shutil
 import tempfile
@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_s
 from pi_hive.store.layout import WORKING
 
 from tests.support.forgetting_model import BESIDE, ForgettingWorld
-from tests.support.model import FILES, GUARDED, LOGS, NODES
+from tests.support.model import FILES, GUARDED, HABITS, LOGS, NODES
 
 node = st.sampled_from(NODES)
 pair = st.permutations(NODES).map(lambda names: names[:2])
@@ -53,6 +53,11 @@ class ThreeNodes(RuleBasedStateMachine):
     @rule(moves=st.dictionaries(node, st.sampled_from(BESIDE), min_size=1))
     def beside(self, moves):
         for name, move in moves.items():
+            getattr(self.world, move)(name)
+
+    @rule(moves=st.lists(st.tuples(node, st.sampled_from(HABITS)), min_size=1, max_size=3))
+    def habits(self, moves):
+        for name, move in moves:
             getattr(self.world, move)(name)
 
     @rule(name=node)

@@ -33,9 +33,10 @@ def test_a_single_arrow_for_a_double_is_undone_and_its_line_kept(hive, master, w
     wsl.write(DIARY, "Went to the market and bought seeds, soil and a watering can.\n")
     for path, text in {SEMANTIC: "", WORKING: "\n", AGENTS: "\0" * 99, PATH: TURNS[:4096]}.items():
         wsl.write(path, text)
-    (warning,) = [each for each in wsl.sync().warnings if "put back" in each]
+    wsl.sync()
     master.sync()
-    assert "--allow-deletes" in warning and all(path in warning for path in PAST)
+    told = str(wsl.notices("put-back"))
+    assert "--allow-deletes" in told and all(path in told for path in PAST)
     assert master.read(EPISODIC) == EPISODES + NEW
     assert master.read(DIARY).startswith(PAST[DIARY]) and "market" in master.read(DIARY)
     assert all(master.read(path) == PAST[path] for path in (SEMANTIC, WORKING, AGENTS, PATH))
@@ -75,8 +76,8 @@ def test_a_wipe_committed_by_hand_is_put_back(hive, master, wsl, pushed):
     wsl.git("commit", "-am", "more")
     if pushed:
         wsl.git("push")
-    assert "put back" in (master if pushed else wsl).sync().warnings[0]
     hive.converge()
+    assert wsl.notices("put-back")
     assert (wsl.read(EPISODIC), wsl.read(PATH)) == (EPISODES + NEW + "- and on\n", TURNS)
 
 

@@ -39,6 +39,7 @@ COMMANDS = {
     "upkeep": (UPKEEP, "sync", "repack the repo, and the remote where it is on this machine"),
     "load": (FOR_PROGRAMS, "memory", "sync, then print the memory that a session starts from"),
     "close": (FOR_PROGRAMS, "memory", "write a session's memory, commit and sync"),
+    "git": (FOR_PROGRAMS, "git", "answer git, when it is used by hand in the agent directory"),
     "tidy": (FOR_PROGRAMS, "memory", "show, then make, a tidy of semantic memory"),
     "serve": (FOR_PROGRAMS, "serve", "answer the extension for as long as its pi runs"),
     "checkout": (FOR_PROGRAMS, "projects", "describe the checkout of the current folder"),

@@ -1,21 +1,14 @@
-"""The commands that keep a node in step: sync, peek, keys and upkeep."""
+"""The commands that keep a node in step: sync and upkeep."""
 
-import json
 import os
-import sys
 from argparse import ArgumentParser, Namespace
-from typing import NamedTuple
 
 from ..errors import SYNCED, UsageError
 from ..results import SyncResult
-from ..secrets import credentials
 from ..store.hive import Hive
 from ..store.notices import folded, some
-from ..sync.remote import Remote, RemoteError
 from ..sync.run import Request, sync
 from .reply import Reply
-
-MOST_BYTES = 1024 * 1024
 
 
 def sync_arguments(parser: ArgumentParser) -> None:
@@ -72,50 +65,6 @@ def problem(result: SyncResult) -> str:
         if result.outcome == SYNCED
         else f"{result.detail}\nYour work is committed here; a later sync sends it."
     )
-
-
-class Peeked(NamedTuple):
-    """`outcome` is SYNCED if the remote answered, whether or not this node is `behind`."""
-
-    outcome: str
-    behind: bool
-
-
-def peek_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--timeout",
-        type=int,
-        choices=range(1, 3601),
-        metavar="SECONDS",
-        help="how long to wait for a silent remote (default: hive.timeout)",
-    )
-
-
-def run_peek(options: Namespace) -> Reply:
-    hive = Hive(options.dir)
-    try:
-        theirs = Remote(hive, options.timeout or hive.config.timeout).peek()
-    except RemoteError as error:
-        return Reply(Peeked(error.outcome, False), "", error.exit_code, str(error))
-    behind = theirs is not None and not hive.git.succeeds("merge-base", "--is-ancestor", theirs, "HEAD")
-    text = "The remote has news; `pi-hive sync` fetches it." if behind else "Nothing new on the remote."
-    return Reply(Peeked(SYNCED, behind), text)
-
-
-def keys_arguments(parser: ArgumentParser) -> None:
-    parser.epilog = "Standard input is a JSON list of strings. Only their fingerprints are kept."
-
-
-def run_keys(options: Namespace) -> Reply:
-    hive = Hive(options.dir)
-    try:
-        keys = json.loads(sys.stdin.buffer.read(MOST_BYTES))
-    except (ValueError, RecursionError):
-        keys = None
-    if not isinstance(keys, list) or not all(isinstance(key, str) for key in keys):
-        raise UsageError('standard input must be a JSON list of strings, of 1 MB at most: ["KEY", ...].')
-    count = credentials.learn(hive, keys)
-    return Reply({"keys": count}, f"Noted {count} {'key' if count == 1 else 'keys'} to mask.")
 
 
 def upkeep_arguments(parser: ArgumentParser) -> None:

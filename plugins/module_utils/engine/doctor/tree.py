@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 from ..provision.tree import SETTINGS
-from ..secrets.masking import leaks
+from ..secrets.leaks import leaks
 from ..store import files, layout
 from ..store.hive import Hive
 from ..store.notices import HARMLESS, RERUN, Notice, some

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..errors import FAILED, SYNCED, HiveError, UsageError
 from ..markdown import episodic
 from ..results import SyncResult
-from ..secrets.masking import leaks
+from ..secrets.leaks import leaks
 from ..secrets.scanner import MARKER, spellings
 from ..sessions import catalogue, transcripts
 from ..sessions.transcripts import SHORTEST_ID, fitting

@@ -16,6 +16,7 @@ from ..store import lines
 SECTION, TITLE, FRONT_MATTER, ITEM, TABLE, RULE, VERBATIM, INDENTED, TEXT = range(9)
 # Levels below a heading's 1 to 6. AFTER_LIST is text in a label's section that is no part of its list.
 BOLD, LABEL, AFTER_LIST, BODY = range(7, 11)
+MAX_LIST_DEPTH = 12  # deeper than this, a merge takes an item as a whole
 
 _HEADING = re.compile(rb"(#{1,6})(?:[ \t].*)?\n")
 _UNDERLINE = re.compile(rb"(={2,}|-{2,})[ \t]*\n")

@@ -5,17 +5,15 @@ the other adds to it, the addition stays under the old heading, and the merge sa
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
-from functools import cache, partial
+from collections.abc import Hashable, Sequence
 from itertools import groupby
 
 from ..store import lines
-from . import alignment, blocks
+from . import alignment, blocks, moves
 from .alignment import Pairs, Row
-from .blocks import FRONT_MATTER, ITEM, RULE, SECTION, TABLE, TEXT, TITLE, Block
+from .blocks import FRONT_MATTER, ITEM, MAX_LIST_DEPTH, RULE, SECTION, TABLE, TEXT, TITLE, Block
 
 _Blocks = Sequence[Block]
-MAX_LIST_DEPTH = 12  # deeper than this, both versions of an item are kept whole
 
 
 @alignment.collector_paused()
@@ -29,9 +27,11 @@ def merge(base: bytes | None, ours: bytes, theirs: bytes, doubts: list[str]) -> 
     mine = lines.split(ours, other + before)
     if mine in (before, other) or other == before:
         return b"".join(mine if other == before else other)
-    trees = [blocks.parse(rows) for rows in (before, mine, other)]
-    merger = _Merger(trees[1], trees[2], joining=base is None)
-    merged = merger.children(trees[0], trees[1], trees[2], b"", 0)
+    trees = moves.with_renames(*(blocks.parse(rows) for rows in (before, mine, other)))
+    merger = _Merger(joining=base is None)
+    merged: _Blocks = merger.children(*trees, b"", 0)
+    if not set(before) <= set(mine).intersection(other):
+        merged = moves.without_deleted(merged, *trees)
     text = blocks.render(merged)
     # An unclosed code fence on one side, for one, would swallow the other side's headings.
     if _placed(blocks.parse(text.splitlines(keepends=True))) != _placed(merged):
@@ -42,9 +42,8 @@ def merge(base: bytes | None, ours: bytes, theirs: bytes, doubts: list[str]) -> 
 
 
 class _Merger:
-    def __init__(self, ours: _Blocks, theirs: _Blocks, *, joining: bool) -> None:
+    def __init__(self, *, joining: bool) -> None:
         self.joining = joining
-        self.in_ours, self.in_theirs = (cache(partial(_names, side)) for side in (ours, theirs))
         self.doubts: list[str] = []
 
     def children(
@@ -52,10 +51,6 @@ class _Merger:
     ) -> list[Block]:
         if not self.joining:
             ours, theirs = _with_new_paragraphs_whole(base, ours), _with_new_paragraphs_whole(base, theirs)
-            ours, theirs = (
-                _follow_deletions(base, ours, theirs, self.in_theirs),
-                _follow_deletions(base, theirs, ours, self.in_ours),
-            )
         texts = [[_content(block) for block in side] for side in (base, ours, theirs)]
         to_ours = _match_edited(base, ours, alignment.match(texts[0], texts[1]))
         to_theirs = _match_edited(base, theirs, alignment.match(texts[0], texts[2]))
@@ -130,7 +125,7 @@ class _Merger:
         return [kept._replace(children=[first, *added[1:]])]
 
     def check_deletions(self, merged: _Blocks, *versions: Counter[bytes]) -> None:
-        """Takes the lines of the base and both sides. A line that the other side moved may stay."""
+        """Takes the lines of the base and both sides. Of a repeated line, a moved copy may stay."""
         base, ours, theirs = versions
         placed = _placed(merged, headings=False)
         kept = Counter(line for _, line in placed)
@@ -153,10 +148,6 @@ def _name(block: Block) -> Hashable:
     if block.kind == SECTION:
         return block.level, blocks.name(block.text)
     return blocks.head(block) if block.kind in (ITEM, TABLE, TEXT) else None
-
-
-def _names(tree: _Blocks) -> set[Hashable]:
-    return {_name(block) or block.text for _, block in blocks.walk(tree)}
 
 
 def _match_edited(base: _Blocks, side: _Blocks, same: Pairs) -> Pairs:
@@ -207,29 +198,6 @@ def _with_new_paragraphs_whole(base: _Blocks, side: _Blocks) -> list[Block]:
         else:
             joined.append(each[0]._replace(text=b"".join(block.text for block in each)))
     return joined
-
-
-def _follow_deletions(
-    base: _Blocks, side: _Blocks, other: _Blocks, left: Callable[[], set[Hashable]]
-) -> _Blocks:
-    """Where `side` only renamed a section, take out what the other side deleted from it.
-
-    `left` names all that the other side has, anywhere in the file: what it moved is not deleted.
-    """
-    old, mine, theirs = ({_name(b): b for b in each if b.kind == SECTION} for each in (base, side, other))
-    gone = {
-        tuple(map(_content, section.children))
-        for name, section in old.items()
-        if name not in mine and name in theirs and len(section.children) > 1
-    }
-    if not gone:
-        return side
-    followed = list(side)
-    for at, block in enumerate(side):
-        if _name(block) not in old and tuple(map(_content, block.children)) in gone:
-            kept = [each for each in block.children if (_name(each) or each.text) in left()]
-            followed[at] = block._replace(children=kept)
-    return followed
 
 
 def _both_replaced(size: int, to_ours: Pairs, to_theirs: Pairs, rows: list[Row]) -> bool:

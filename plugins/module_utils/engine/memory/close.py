@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..errors import HiveError
 from ..markdown import diary, episodic, semantic, working_memory
 from ..results import SyncResult
-from ..secrets import credentials, masking
+from ..secrets.masks import Masks
 from ..sessions import catalogue, commits
 from ..store import conflicts, dates, files, layout
 from ..store.hive import Hive
@@ -53,7 +53,8 @@ class Distillation(NamedTuple):
 def close(hive: Hive, words: Words, caller: str = "", distillation: Distillation | None = None) -> Closed:
     """`caller` is the pi session that runs the close. With none, all of working memory is replaced."""
     now = distillation.ended if distillation and distillation.ended else dates.minute(time.time())
-    words = _masked(hive, words, now)
+    retract = Masks(hive).unmask(files.encode(words.retract), layout.SEMANTIC)  # the checkpoint reads masks
+    words = words._replace(retract=files.decode(retract))
     if _CUT_UUID.fullmatch(words.session) and (path := catalogue.transcript(hive, words.session)):
         words = words._replace(session=catalogue.header(hive, path).session)
     if words.retract and semantic.retract(files.text(hive.root, layout.SEMANTIC), words.retract).missing:
@@ -64,19 +65,6 @@ def close(hive: Hive, words: Words, caller: str = "", distillation: Distillation
     result = sync(hive, request)
     _, retracted, missing = checklist.retraction
     return Closed(words.session, tuple(checklist.written), result, retracted, missing, checklist.dropped)
-
-
-def _masked(hive: Hive, words: Words, now: str) -> Words:
-    """Sync would mask the words anyway. Masking first lets a repeated close recognise its own."""
-    secrets = credentials.secrets(hive)
-    paths = (layout.EPISODIC, diary.path(now), layout.WORKING, layout.SEMANTIC)
-    texts = (words.summary, words.diary, words.working, words.semantic)
-    masked = [masking.mask(hive, secrets, path, text) for path, text in zip(paths, texts, strict=True)]
-    # A fact that was stored before its secret was known stands in the file unmasked.
-    stored = files.text(hive.root, layout.SEMANTIC) if words.retract else ""
-    lines = words.retract.split("\n")
-    retract = (line if line in stored else secrets.mask(line.encode()).decode() for line in lines)
-    return Words._make((words.session, *masked, "\n".join(retract)))
 
 
 def _dropped(old: Iterable[str], new: Iterable[str]) -> tuple[str, ...]:

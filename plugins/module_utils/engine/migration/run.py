@@ -10,15 +10,16 @@ from typing import Any
 
 from ..secrets import credentials
 from ..secrets.scanner import KnownSecret
-from ..store import files
+from ..store import files, notices
 from ..store.hive import Hive
+from .setup import migrate_setup
 
 _UNJUDGED = "earlier-key"  # format 1 took every long value in pi's files for a key, host names too
 
 
 def migrate(hive: Hive) -> None:
     """The caller holds the sync lock."""
-    for step in (_end_cut_fetch, _adopt_retired_keys):
+    for step in (_end_cut_fetch, _adopt_retired_keys, _end_withheld_notices, migrate_setup):
         step(hive)
 
 
@@ -48,6 +49,11 @@ def _adopt_retired_keys(hive: Hive) -> None:
         known += [mark._replace(rule=credentials.LOGIN) for mark in retired]
         credentials.KNOWN.write(hive, note._replace(known=known))
     _delete_note(hive, "secrets")
+
+
+def _end_withheld_notices(hive: Hive) -> None:
+    """The branches keep their commits."""
+    notices.stand(hive, ["withheld"])
 
 
 def _old_note(hive: Hive, name: str) -> dict[str, Any]:

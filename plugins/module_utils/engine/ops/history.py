@@ -6,6 +6,7 @@ from ..errors import HiveError, UsageError
 from ..markdown import semantic
 from ..memory import tidy
 from ..results import SyncResult
+from ..secrets.masks import Masks
 from ..store import dates, files, history, layout
 from ..store.hive import Hive
 from ..sync.reconcile import read_version
@@ -27,7 +28,8 @@ def retracted(hive: Hive, commit: str) -> tuple[str, ...]:
 
 def semantic_at(hive: Hive, commit: str) -> str:
     """Empty if the commit, or the file in it, does not exist."""
-    return files.decode(hive.git.run("cat-file", "blob", f"{commit}:{layout.SEMANTIC}", ok=(0, 128)))
+    data = hive.git.run("cat-file", "blob", f"{commit}:{layout.SEMANTIC}", ok=(0, 128))
+    return files.decode(Masks(hive).unmask(data, layout.SEMANTIC))
 
 
 class Restored(NamedTuple):
@@ -66,7 +68,7 @@ def restore(hive: Hive, path: str, at: str | None) -> Restored:
     }
     hive.blobs.close()
     if not undoing and (version := versions.get(layout.SEMANTIC)) and _has_retraction(hive, source):
-        old, current = files.decode(version.data), files.text(hive.root, layout.SEMANTIC)
+        old, current = semantic_at(hive, source), files.text(hive.root, layout.SEMANTIC)
         kept = tidy.merged(semantic.without_lost(old, current), old, current, SyncReport(hive))
         versions[layout.SEMANTIC] = version._replace(data=files.encode(kept))
     if not versions:

@@ -12,7 +12,8 @@ from ..store.files import Version
 from ..store.git import blob_id
 from ..store.hive import Hive
 from ..store.locks import sync_lock
-from ..sync import outgoing, textmerge
+from ..sync import textmerge
+from ..sync.door import Door
 from ..sync.reconcile import loader, read_version
 from ..sync.run import Request, sync
 
@@ -50,11 +51,9 @@ def resolve(hive: Hive, name: str, choice: str | bytes) -> SyncResult:
         raise UsageError(f"{name} has several open conflicts. Name one of them: {names}")
     current, other = (files.version(hive.root, path) for path in (conflict.path, conflict.copy))
     if isinstance(choice, bytes):
-        if reason := outgoing.objection(
-            conflict.path, choice, credentials.secrets(hive), [loader(hive, current)]
-        ):
-            raise UsageError(f"the merged file cannot be used: {reason}.")
         mode = current.mode if current and current.mode != layout.LINK else layout.FILE
+        if reason := Door(hive).judge(conflict.path, Version(mode, choice), [loader(hive, current)]).reason:
+            raise UsageError(f"the merged file cannot be used: {reason}.")
         kept: Version | None = Version(mode, choice)
     else:
         kept = current if choice == "current" else other

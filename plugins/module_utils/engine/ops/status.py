@@ -147,7 +147,8 @@ def _standing(hive: Hive, theirs: str | None, env: dict[str, str]) -> Standing:
 
 def uncommitted(hive: Hive) -> set[str]:
     """Changed paths, less those that the last sync held back."""
-    found = scan(hive, {"GIT_OPTIONAL_LOCKS": "0"})
+    masked = hive.git.with_settings({"filter.pi-hive.clean": hive.config.get("filter.pi-hive.clean")})
+    found = scan(hive, {"GIT_OPTIONAL_LOCKS": "0", **masked})
     held, name = {item.path for item in health.held(hive)}, in_force(hive).name  # names omit forgotten text
     return {path for path in (*found.changed, *found.deleted) if name(path) not in held}
 

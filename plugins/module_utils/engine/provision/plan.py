@@ -173,6 +173,7 @@ def _settings(variables: Variables, places: Places, master: str) -> dict[str, st
         "hive.checkpointAbandoned": str(variables["hive_checkpoint_abandoned"]).lower(),
         "hive.abandonedMinutes": str(variables["hive_abandoned_minutes"]),
         "hive.crontab": places.crontab,
+        "hive.command": places.command,
     }
 
 

@@ -8,6 +8,7 @@ UUID = r"(?i:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 
 _WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
 _HOST = r"([a-z0-9-]+\.)+[a-z]{2,12}(:\d+)?"
+_SOURCE_FILES = "[cm]?[jt]sx?|py|go|rs|rb|java|kt|php|cs|cpp|sh|exs?|md|json|ya?ml|toml|txt"
 _JWT_SAMPLE = ".eyJzdWIiOiIxMjM0NTY3ODkw"  # the subject 1234567890, which is copied from jwt.io
 _FILLER_WORDS = (
     "no not none dummy fake placeholder example sample your here change changeme replace todo unused "
@@ -80,6 +81,8 @@ def is_place(value: str) -> bool:
     """A host, a path or an image. Base64 has slashes too, but no dots, and is not made of words."""
     if re.fullmatch(rf"{_HOST}(/.*)?|(~|\.\.?)/.*|sha\d+:.*", value):
         return True
+    if re.fullmatch(rf"([\w.@-]+/)*[\w.-]+\.({_SOURCE_FILES})(:[\w:\[\]-]+)?", value):
+        return not is_random(value)
     return value.startswith("/") and not (re.fullmatch(r"[A-Za-z0-9+/=]{20,}", value) and is_random(value))
 
 

@@ -22,6 +22,11 @@ _STEMS = (
     b"key token secret pass password passwd passphrase passcode pw pwd psk "
     b"auth authorization bearer credential credentials creds jwt cookie pat"
 )
+# After these, "pass" is a verb or a round.
+_BEFORE_VERB = (
+    "test tests spec specs check checks case cases suite build ci it they these those that which all both "
+    "to should must will can still now not just then and or you we first second third next last final one"
+)
 _LONGEST_NAME = 64
 _NEAR = 400
 _MOST_ITEMS = 50  # in one list, or one header of cookies
@@ -64,6 +69,11 @@ _PASSWORD = rf"({_CHARACTER}{{8,200}})(?!{_CHARACTER})"
 _ARGUMENTS = r'(?: +[^\s"\\|;&]{1,100}){0,16}?'
 _OPENING = r"""(?:\\{0,7}"(?![ ,:\]}])|')?"""
 _LOGIN = r"(?:[A-Za-z_][\w.@-]{0,63}|\*)"
+_QUOTES = r"""(?:\\{0,7}["'])?"""
+_PIPED = rf"((?:(?!\|){_CHARACTER}){{8,200}})(?:\\{{1,8}}n)?{_QUOTES} ?\| ?(?:sudo )?"
+_OPTIONS = r"(?:-\w+ (?:[^\s-]\S{0,40} )?){0,4}"
+_READS_STDIN = rf"[\w-]{{1,40}}{_ARGUMENTS} --(?:password-)?stdin"
+_PRINTS = rf"(?: -[ne]{{1,2}}| {_QUOTES}%s(?:\\{{1,8}}n)?{_QUOTES})? {_OPENING}"
 # Where a password has no name: the marks, a text that must follow soon, and the pattern after the mark.
 _PLACES = (
     ("curl", "-u", rf" .{{0,300}}?(?<= )(?:-u ?|--user[ =]){_OPENING}[\w.@-]{{0,64}}:{_PASSWORD}"),
@@ -72,12 +82,29 @@ _PLACES = (
     ("redis-cli", " -a ", rf"{_ARGUMENTS} -a {_OPENING}{_PASSWORD}"),
     ("curl", "-u", r" .{0,300}?(?<= )(?:-u ?|--user[ =])([\w-]{20,200}):(?= )"),  # a key for a user name
     ("?sig= &sig= X-Amz-Signature= X-Goog-Signature=", "", r"([\w%+/-]{32,}=*)"),  # a signed URL
+    (
+        "htpasswd",
+        " -",
+        rf"(?=(?: -\w+)* -[a-zA-Z]*b)(?: +[^\s\"\\|;&>]{{1,100}}){{2,8}} {_OPENING}{_PASSWORD}",
+    ),
+    ("echo printf", " -", rf"{_PRINTS}{_PIPED}(?:(?<=sudo ){_OPTIONS}-[a-zA-Z]*S|{_READS_STDIN})"),
+    ("echo printf", "chpasswd", rf"{_PRINTS}{_LOGIN}:{_PIPED}chpasswd"),
+    ("--password-stdin", "<<<", rf"{_ARGUMENTS} ?<<< ?{_OPENING}{_PASSWORD}"),
+    ("sudo", "<<<", rf" {_OPTIONS}-[a-zA-Z]*S{_ARGUMENTS} ?<<< ?{_OPENING}{_PASSWORD}"),
+    ("chpasswd", "<<<", rf" ?<<< ?{_OPENING}{_LOGIN}:{_PASSWORD}"),
     ("IDENTIFIED", " BY ", rf" (?:WITH \w{{1,40}} )?BY '{_PASSWORD}"),
     ("login", "password ", rf" {_CHARACTER}{{1,100}}(?: +|{LINE_BREAK})password {_PASSWORD}"),  # .netrc
 )
 _PGPASS = (
     rf""":(?:\d{{4,5}}|\*):{_LOGIN}:{_LOGIN}:((?:{_ESCAPE}|[^\s"\\:]){{8,200}})(?![^\r\n\\"])""".encode()
 )
+# Go's way to name a database: USER:PASSWORD@tcp(HOST).
+_GO_LOGIN = rf"(?<![\w.-])[\w.-]{{1,64}}:(?!//)({_CHARACTER}{{8,200}})\Z".encode()
+# A line of an environment file or of `env`, whatever its name.
+_VARIABLE = (
+    rb"=(?:\\{0,7}[\"'])?([\w+/.~-]{20,200}={0,2})(?:\\{0,7}[\"'])?(?= #|\r?\n|\\+[nr]|\\*\"[,\]}]|\Z)"
+)
+_LINE_START = rb'(?:\A|\n|\\n|": ?")(?:[ \d:+|-]|\t|\\t){0,12}(?:export )?([A-Z][A-Z0-9_]{1,63})\Z'
 # After `://`. A port is followed by a path, and an image's tag by its digest.
 _URL_LOGIN = (
     r"(?:[\w.%+-]{0,64}|[\w.%+-]{1,64}@[\w.-]{1,64}(?=:[^/@]{8,128}@)):(?!\d{1,5}[/?#,])"
@@ -101,6 +128,7 @@ def find(data: bytes, start: int, end: int) -> Iterator[Match]:
                 yield from _listed(data, after)
             if not following.islower() and (link := re.compile(_LINK).match(data, at)):
                 yield from _after_name(link)
+    yield from _variables(data, start, end)  # last, because a telling name gives the better rule
 
 
 def _name_before(data: bytes, at: int) -> str:
@@ -112,7 +140,14 @@ def _assigned(data: bytes, sign: int) -> Iterator[Match]:
     """A line of an environment file."""
     line = re.compile(_ASSIGNED).match(data, sign)
     if line and values.is_assigned_password(_name_before(data, sign), line[1].decode()):
-        yield Match(*line.span(1), PASSWORD, sure=False)
+        yield Match(*line.span(1), PASSWORD)
+
+
+def _variables(data: bytes, start: int, end: int) -> Iterator[Match]:
+    for line in re.compile(_VARIABLE).finditer(data, start, end):
+        name = re.compile(_LINE_START).search(data, max(0, line.start() - 2 * _LONGEST_NAME), line.start())
+        if name and values.is_generated_variable(name[1].decode(), line[1].decode()):
+            yield Match(*line.span(1), KEY)
 
 
 def _listed(data: bytes, plural: int) -> Iterator[Match]:
@@ -128,7 +163,7 @@ def _listed(data: bytes, plural: int) -> Iterator[Match]:
         if not is_token or read_name(name).ending < Kind.TOKEN or data.startswith((b'":', b"("), at):
             return
         if values.evidence(name, value) >= Evidence.LIKELY:
-            yield Match(*item.span("value"), KEY, sure=False)
+            yield Match(*item.span("value"), KEY)
 
 
 def _after_name(link: re.Match[bytes]) -> Iterator[Match]:
@@ -146,13 +181,10 @@ def _after_name(link: re.Match[bytes]) -> Iterator[Match]:
         if not match or data.startswith((b"(", b"[", b"{", b'":', b"..."), match.end()):
             continue
         written = match[0] if link["opening"] else match[0].rstrip(b".,;:)]}>")
-        if len(written) >= values.SHORTEST_PASSWORD:
-            evidence = _evidence(link, name, _text(written))
-            if evidence >= Evidence.LIKELY:
-                yield Match(
-                    start, start + len(written), PASSWORD if is_password else KEY, evidence is Evidence.SURE
-                )
-                return
+        is_long = len(written) >= values.SHORTEST_PASSWORD
+        if is_long and _evidence(link, name, _text(written)) >= Evidence.LIKELY:
+            yield Match(start, start + len(written), PASSWORD if is_password else KEY)
+            return
 
 
 def _name(link: re.Match[bytes]) -> str:
@@ -167,6 +199,10 @@ def _name(link: re.Match[bytes]) -> str:
         return ""  # part of a longer name, such as an ARN
     if link["opening"] and not link["closing"] and before.endswith(link["opening"].decode()):
         return ""  # the quote ends a string, as in "PASSWORD=" + typed
+    if link["closing"] and link["sign"] == b":" and before.rstrip("\\\"'`").rstrip().endswith("?"):
+        return ""  # the first choice in `ok ? 'PASS' : 'FAIL'`
+    if name.lower() == "pass" and before.endswith(" ") and earlier[-1].lower() in _BEFORE_VERB.split():
+        return ""
     if link["space"] and before.endswith("/"):
         return ""  # the end of a path
     if name.lower() == "key" and before.endswith(("?", "&")):
@@ -212,10 +248,10 @@ def _is_literal(link: re.Match[bytes], name: str, value: str) -> bool:
     is_keyword = value.isupper() and not looks.is_random(value)
     if is_in_sentence and (name.lower() == "pass" or is_keyword or not looks.has_digits(value)):
         return False
+    if name == "PASS" and link["sign"] == b":" and (not link["opening"] or looks.is_words(value)):
+        return False  # a test's result
     if link["opening"]:
         return True
-    if name == "PASS" and link["sign"] == b":":  # a test's result
-        return False
     is_tight = bool(link["sign"] and not link["gap"])
     is_shell = is_option or (is_tight and name.isupper())
     if code := re.match(_CODE, value):
@@ -239,12 +275,15 @@ def _cookies(data: bytes, at: int) -> Iterator[Match]:
             return
         at = cookie.end()
         if values.evidence("session cookie", _text(cookie[1])) >= Evidence.LIKELY:
-            yield Match(*cookie.span(1), KEY, sure=False)
+            yield Match(*cookie.span(1), KEY)
 
 
 def _in_places(data: bytes, start: int, end: int) -> Iterator[Match]:
     entries = re.compile(_PGPASS).finditer(data, start, end)
     matches = [entry for entry in entries if b"arn:" not in data[max(0, entry.start() - 64) : entry.start()]]
+    for mark in (b"@tcp(", b"@unix("):
+        for at in lines.positions(data, mark, start, end):
+            matches += filter(None, [re.compile(_GO_LOGIN).search(data, max(0, at - _NEAR), at)])
     for marks, needed, after in _PLACES:
         for mark in marks.encode().split():
             for at in lines.positions(data, mark, start, end):
@@ -252,8 +291,8 @@ def _in_places(data: bytes, start: int, end: int) -> Iterator[Match]:
                 if is_near and (match := re.compile(after.encode()).match(data, at + len(mark))):
                     matches.append(match)
     for match in matches:
-        if (evidence := values.evidence("password", _text(match[1]))) >= Evidence.LIKELY:
-            yield Match(*match.span(1), PASSWORD, evidence is Evidence.SURE)
+        if values.evidence("password", _text(match[1])) >= Evidence.LIKELY:
+            yield Match(*match.span(1), PASSWORD)
 
 
 def _in_urls(data: bytes, start: int, end: int) -> Iterator[Match]:
@@ -262,8 +301,7 @@ def _in_urls(data: bytes, start: int, end: int) -> Iterator[Match]:
             part = "password" if login["password"] else "key"
             value = _text(login[part])
             if values.evidence(f"url {part}", value) >= Evidence.LIKELY:
-                is_sure = part == "password" and (looks.has_digits(value) or looks.is_generated(value))
-                yield Match(*login.span(part), URL_PASSWORD, is_sure)
+                yield Match(*login.span(part), URL_PASSWORD)
 
 
 def _text(written: bytes) -> str:

@@ -16,7 +16,8 @@ _PUBLIC_WORDS = "pub public publishable hashed"
 _PUBLIC_ENDINGS = (
     "type url uri endpoint method scope path file dir field format name model id uuid ref sha commit hash "
     "digest host region repo user email org organization project workspace tenant account team database "
-    "bucket version prefix header expire issuer audience fingerprint checksum signature md arn command"
+    "bucket version prefix header expire issuer audience fingerprint checksum signature md arn command "
+    "build revision tag image etag integrity nonce address"
 )
 _HANDLES = {
     "key": "cache idempotency partition object hash host site gpg",

@@ -2,18 +2,24 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from ..store import lines
 
-MASK = b"[masked by pi-hive]"
+MASK_OPENING = b"[masked by pi-hive"
+MASK = MASK_OPENING + b"]"  # for text that is only shown; a commit's mask has a tag
+TAGGED_MASK = rb"\[masked by pi-hive ([0-9a-f]+)\]"
 MARKER = b"[forgotten]"  # what a forgetting leaves in a text's place
 _SMALL = 32 * 1024  # scanning this much is faster than asking git which part of it is new
 _LONGEST = 16 * 1024  # a secret may begin this far before the first new byte
 _LONGEST_PAIR = 1024  # and its name this far
+_OPENING = 4  # the bytes of a known secret that are kept as they are
 _STEP = 2**20  # the rules copy what they search, so they get this much at a time
-_REPEATS = 128 * 1024  # so far around a named secret, it is also found without its name
+_FEW = 64  # of more known secrets than this, those that the text cannot hold are ruled out first
 
 
 class KnownSecret(NamedTuple):
@@ -26,12 +32,11 @@ class KnownSecret(NamedTuple):
 
 
 class Match(NamedTuple):
-    """What one rule found. One that is not `sure` is masked where it stands, and has no other effect."""
+    """What one rule found."""
 
     start: int
     end: int
     rule: str
-    sure: bool = True
 
 
 class Found(NamedTuple):
@@ -43,8 +48,13 @@ class Found(NamedTuple):
     value: bytes
 
 
+_Search = Callable[[bytes, int, int], Iterator[Match]]
+
+
 def spellings(text: str) -> set[bytes]:
     """As it is, as JSON spells it, and as a transcript spells that JSON."""
+    if re.fullmatch(r"[ !#-\[\]-~]*", text):  # most secrets, in which JSON escapes nothing
+        return {text.encode()}
     import unicodedata
 
     forms = {text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)}
@@ -54,93 +64,128 @@ def spellings(text: str) -> set[bytes]:
 
 
 def fingerprints(value: str, rule: str) -> set[KnownSecret]:
-    return {KnownSecret(data[:4].hex(), len(data), _digest(data), rule) for data in spellings(value)}
+    return {KnownSecret(data[:_OPENING].hex(), len(data), _digest(data), rule) for data in spellings(value)}
 
 
-def masked(data: bytes, found: Sequence[Found]) -> bytes:
-    view, starts = memoryview(data), [0, *(each.end for each in found)]
-    ends = [*(each.start for each in found), len(data)]
-    return MASK.join(view[start:end] for start, end in zip(starts, ends, strict=True)) if found else data
+def replaced(data: bytes, parts: Iterable[tuple[int, int, bytes]]) -> bytes:
+    """Each part is a start, an end, and what goes there. They are in order."""
+    view, done = memoryview(data), 0
+    pieces: list[bytes | memoryview] = []
+    for start, end, new in parts:
+        pieces += (view[done:start], new)
+        done = end
+    return b"".join([*pieces, view[done:]]) if pieces else data
 
 
 class Secrets:
-    """`allowed` holds values and rule names that are never masked."""
+    """`known` is read when it is first needed. `allowed` has values and rule names that are no secrets."""
 
     def __init__(self, known: Iterable[KnownSecret] = (), allowed: Iterable[str] = ()) -> None:
         self.allowed = sorted(allowed)
-        self.known = sorted({mark for mark in known if mark.rule not in self.allowed})
+        self._known = known
 
-    def find(self, data: bytes, earlier: Sequence[lines.Loader] = (), *, likely: bool = False) -> list[Found]:
-        """In order, and not overlapping. Lines that stand in an `earlier` version of the file are skipped.
+    @cached_property
+    def known(self) -> list[KnownSecret]:
+        return sorted({mark for mark in self._known if mark.rule not in self.allowed})
 
-        `likely` adds what is enough to mask where it stands, but not to hold a file back or to forget.
-        """
+    def find(self, data: bytes, earlier: Sequence[lines.Loader] = ()) -> list[Found]:
+        """In order, and not overlapping. Lines that stand in an `earlier` version of the file are skipped."""
+        return self._find(data, earlier, self._matches)
+
+    def find_known(self, data: bytes, earlier: Sequence[lines.Loader] = ()) -> list[Found]:
+        """Like `find`, by value alone."""
+        return self._find(data, earlier, self._by_value)
+
+    def mask(self, data: bytes) -> bytes:
+        """For text that is shown to a person or a model, and not kept."""
+        from .values import is_distinctive
+
+        found = self.find(data)
+        texts = {each.value.decode(errors="replace"): each.rule for each in found}
+        marks = (
+            mark for text, rule in texts.items() if is_distinctive(text) for mark in fingerprints(text, rule)
+        )
+        found = joined(data, [*found, *Secrets(marks).find_known(data)])  # also where it has no name
+        return replaced(data, [(each.start, each.end, MASK) for each in found])
+
+    def allows(self, value: bytes, rule: str) -> bool:
+        return rule in self.allowed or any(value in spelling for spelling in self._allowed_spellings)
+
+    @cached_property
+    def _allowed_spellings(self) -> list[bytes]:
+        return [spelling for value in self.allowed for spelling in spellings(value)]
+
+    @cached_property
+    def _rules(self) -> dict[bytes, dict[int, dict[str, str]]]:
+        """The rule of each known secret, by its first bytes, its length and its digest."""
+        rules: dict[bytes, dict[int, dict[str, str]]] = {}
+        for start, length, digest, rule in self.known:
+            rules.setdefault(bytes.fromhex(start), {}).setdefault(length, {})[digest] = rule
+        return rules
+
+    def _find(self, data: bytes, earlier: Sequence[lines.Loader], search: _Search) -> list[Found]:
         start, end = 0, len(data)
         if earlier and end > _SMALL:
             start, end = lines.changed_span(earlier[0](), data)
-        found = _joined(data, self._matches(data, start, end, likely))
+        matches = [
+            match
+            for match in search(data, start, end)
+            if not self.allows(data[match.start : match.end], match.rule) and not _is_in_mask(data, match)
+        ]
+        found = joined(data, matches)
         for load in earlier:
             found = found and _on_new_lines(found, data, load())
         return found
 
-    def mask(self, data: bytes) -> bytes:
-        return masked(data, self.find(data, likely=True))
-
-    def _matches(self, data: bytes, start: int, end: int, likely: bool) -> list[Match]:
+    def _matches(self, data: bytes, start: int, end: int) -> Iterator[Match]:
         from . import forms, named
 
         by_name = _in_steps(named.find, data, max(0, start - _LONGEST_PAIR), end + _LONGEST_PAIR)
-        start, end = max(0, start - _LONGEST), end + _LONGEST
-        by_form = _in_steps(forms.find, data, start, end)
+        by_form = _in_steps(forms.find, data, max(0, start - _LONGEST), end + _LONGEST)
         # The most exact rule decides, so that a token that is allowed is not caught again by its name.
         rules = {match.start: match.rule for match in reversed(by_form + by_name)}
-        by_form, by_name = (
-            [match for match in matches if rules[match.start] not in self.allowed]
-            for matches in (by_form, by_name)
-        )
-        allowed = [spelling for value in self.allowed for spelling in spellings(value)]
-        return [
-            match
-            for match in (*by_form, *self._by_value(data, start, end), *by_name, *_repeats(data, by_name))
-            if (match.sure or likely)
-            and match.rule not in self.allowed
-            and not any(data[match.start : match.end] in value for value in allowed)
-        ]
+        yield from (match for match in by_form if rules[match.start] not in self.allowed)
+        yield from self._by_value(data, start, end)
+        yield from (match for match in by_name if rules[match.start] not in self.allowed)
 
     def _by_value(self, data: bytes, start: int, end: int) -> Iterator[Match]:
-        for opening in {mark.start for mark in self.known}:
-            marks = [mark for mark in self.known if mark.start == opening]
-            rules = {mark.digest: mark.rule for mark in marks}
-            lengths = {mark.length for mark in marks}
-            for at in lines.positions(data, bytes.fromhex(opening), start, end):
-                for length in lengths:
-                    rule = rules.get(_digest(data[at : at + length]))
-                    if rule and _is_safe_to_mask(data, at, at + length):
-                        yield Match(at, at + length, rule)
+        start, end = max(0, start - _LONGEST), min(len(data), end + _LONGEST)
+        for first in range(start, end, _STEP):
+            last = min(end, first + _STEP + _OPENING - 1)
+            for opening in _possible(self._rules, data[first:last]):
+                for at in lines.positions(data, opening, first, last):
+                    for length, rules in self._rules[opening].items():
+                        rule = rules.get(_digest(data[at : at + length]))
+                        if rule and _is_safe_to_mask(data, at, at + length):
+                            yield Match(at, at + length, rule)
 
 
-def _in_steps(
-    find: Callable[[bytes, int, int], Iterator[Match]], data: bytes, start: int, end: int
-) -> list[Match]:
+def _possible(openings: Collection[bytes], text: bytes) -> Collection[bytes]:
+    """Four passes over the text, as words of four bytes, cost less than one for each of many openings."""
+    if len(openings) <= _FEW:
+        return openings
+    wanted = {int.from_bytes(opening, sys.byteorder): opening for opening in openings}
+    views = (memoryview(text)[skipped:] for skipped in range(_OPENING))
+    words = (view[: len(view) - len(view) % _OPENING].cast("I") for view in views)
+    return {wanted[word] for each in words for word in set(wanted).intersection(each)}
+
+
+def _in_steps(find: _Search, data: bytes, start: int, end: int) -> list[Match]:
     """The steps overlap, so that no name or mark is cut in two."""
     steps = range(start, min(end, len(data)), _STEP)
     return [match for at in steps for match in find(data, at, min(end, at + _STEP + _LONGEST_PAIR))]
 
 
-def _repeats(data: bytes, named: list[Match]) -> Iterator[Match]:
-    """A model that has read a key goes on to use it, in a command or in its answer."""
-    last = {data[match.start : match.end]: match for match in named if match.sure}
-    for value, match in last.items():
-        if value.count(b"-") != 4 and not value.isdigit():  # pi's own ids and numbers look like these
-            for at in lines.positions(data, value, max(0, match.start - _REPEATS), match.end + _REPEATS):
-                end = at + len(value)
-                if not data[end : end + 1].isalnum() and _is_safe_to_mask(data, at, end):
-                    yield Match(at, end, match.rule, sure=False)
+def _is_in_mask(data: bytes, match: Match) -> bool:
+    """A mask stands where a secret would, and its tag is random."""
+    opening = data.rfind(MASK_OPENING, max(0, match.start - len(MASK) - 16), match.start + len(MASK_OPENING))
+    return opening >= 0 and match.end <= data.find(b"]", opening, opening + len(MASK) + 16) + 1
 
 
-def _joined(data: bytes, matches: list[Match]) -> list[Found]:
+def joined(data: bytes, matches: Iterable[Match | Found]) -> list[Found]:
+    """In order, with those that overlap made one."""
     spans: list[tuple[int, int, str]] = []
-    for first, last, rule, _ in sorted(matches, key=lambda match: (match.start, -match.end)):
+    for first, last, rule, *_ in sorted(matches, key=lambda match: (match.start, -match.end)):
         if spans and first < spans[-1][1]:
             first, earlier_end, rule = spans.pop()
             last = max(last, earlier_end)

@@ -12,14 +12,13 @@ from .names import Kind, Name, read_name
 SHORTEST_PASSWORD = 8
 SHORTEST_ASSIGNED = 6
 SHORTEST_KEY = 12  # models.json needs some key for local servers: "lm-studio", "not-needed"
-SHORTEST_SURE_KEY = 24  # the made-up tokens in standards and their libraries are shorter
+SHORTEST_UNNAMED = 20
 
 
 class Evidence(IntEnum):
     NONE = 0
     POSSIBLE = 1  # enough in pi's own configuration, which holds neither code nor prose
-    LIKELY = 2  # enough to mask it where it stands
-    SURE = 3  # enough to hold a file back, and to remove the value from all of history
+    LIKELY = 2  # enough anywhere
 
 
 # Values of a password's variable that are a switch, or that every tutorial has.
@@ -36,10 +35,18 @@ _NOT_SECRET = (
     r"|\(\?[:=!iP]|(a-z|A-Z|0-9).{0,20}\]|\[\\|\[-?\d\]"  # a regular expression
     r"|^&(#x?\w+|lt);|^\W?[A-Z]+\d?(_[A-Z]+\d?)+$"  # markup, or a variable's name
     r"|^(\d+(\.\d+)+|-\d+|0x[0-9a-fA-F_]{1,16}|--[a-z-]+)$"  # a version, a number or the next option
+    r"|^\d{4}-\d\d-\d\d([T ]\d\d[:-]?\d\d|$)"  # a date, as in a listing of secrets' names
 )
 # By pattern, so that a file that is cut short or has a stray comma still gives up its secrets.
 _STRING = r'(?:"([^"\\]*)"\s*:\s*)?"((?:[^"\\]|\\.)*)"(?!\s*:)|"(?:[^"\\]|\\.)*"'
 _VARIABLE = r"\$\{(\w+)[^}]*\}|\$([A-Za-z_]\w*)"
+_ASSIGNMENT = r"""(?m)^[ \t]*(?:export +)?([\w.-]+) *= *(["']?)(\S+?)\2[ \t\r]*(?: #.*)?$"""
+# A variable, as pi, PowerShell or another MCP client spells it. A password may begin with a $ too, so a bare
+# name must look like a variable's.
+_REFERENCE = (
+    r"\$\{(?:env:)?\w+(?::-)?\}|\{env:\w+\}|%[A-Z_][A-Z0-9_]*%|\$(?i:env):\w+\b"
+    r"|\$(?:[A-Z_][A-Z0-9_]*|[a-z]+(?:\d*_[a-z0-9_]*)?|[A-Za-z_]*(?:[Kk]ey|[Tt]oken)\d?)\b"
+)
 _URL_LOGIN = r"://[^/@\s]*:[^/@\s$][^/@\s]*@(?!sha\d+:)|https?://[^/@\s$]{16,}@"
 
 
@@ -53,7 +60,34 @@ def evidence(label: str, value: str) -> Evidence:
         return Evidence.NONE
     if name.is_handle or not _is_likely(name, value) or _is_explained(label, value):
         return Evidence.POSSIBLE
-    return Evidence.SURE if _is_sure(name, value) else Evidence.LIKELY
+    return Evidence.LIKELY
+
+
+def is_generated_variable(variable: str, value: str) -> bool:
+    """For `NAME=value` in an environment file, where a generated value is a secret under any private name."""
+    name = read_name(variable)
+    if name.is_public or name.is_handle or len(value) < SHORTEST_UNNAMED or not _may_be_secret(value):
+        return False
+    is_id = re.fullmatch(rf"[0-9a-f]{{40}}|{looks.UUID}", value)  # as git and databases make them
+    return looks.is_generated(value) and looks.is_random(value) and not (is_id or _is_explained("", value))
+
+
+def in_environment_file(data: bytes) -> set[str]:
+    """The generated secrets in a project's `.env`."""
+    found: set[str] = set()
+    for variable, _, value in re.findall(_ASSIGNMENT, data.decode("utf-8-sig", errors="replace")):
+        for label, part in _parts(variable, value):
+            is_named = evidence(label, part) >= Evidence.LIKELY and looks.is_random(part)
+            if is_named or (part == value and is_generated_variable(variable, value)):
+                found.add(part)
+    return found
+
+
+def is_distinctive(value: str) -> bool:
+    """Whether the value is the secret wherever it stands. A word or a number may be something else."""
+    is_plain = looks.is_words(value) and len(looks.words(value)) <= 2 and not looks.is_random(value)
+    is_session_id = re.fullmatch(looks.UUID, value) and value[14] == "7"  # pi's ids are of version 7
+    return len(value) >= SHORTEST_PASSWORD and not (is_plain or is_session_id or value.isdigit())
 
 
 def is_assigned_password(variable: str, value: str) -> bool:
@@ -102,15 +136,6 @@ def _is_explained(label: str, value: str) -> bool:
     """Whether there is another reason why it looks as it does."""
     is_digest = re.fullmatch(r"[0-9a-fA-F-]+", value) and re.fullmatch(_DIGEST_NAME, label)
     return bool(is_digest or re.search(_NOT_SECRET, value))
-
-
-def _is_sure(name: Name, value: str) -> bool:
-    shortest = looks.SHORTEST_GENERATED if name.kind == Kind.PASSWORD else SHORTEST_SURE_KEY
-    if len(value) < shortest or not (looks.is_generated(value) or looks.is_scrambled(value)):
-        return False
-    if name.is_variable:
-        return name.kind >= Kind.TOKEN
-    return name.ending >= Kind.TOKEN and not re.search(looks.UUID, value)
 
 
 def strings(data: bytes) -> Iterator[tuple[str, str]]:
@@ -177,7 +202,7 @@ def _written_out(value: str) -> str:
     """Empty if pi takes the value from a variable or a command."""
     if echoed := re.fullmatch(r"!\s*(?:echo(?: -n)?|printf) +(['\"]?)(\S+)\1", value):
         value = echoed[2]
-    reference = r"([A-Za-z-]+ )?(\$\{\w+\}|\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|:)+"
+    reference = rf"([A-Za-z-]+ |[a-z]{{2,4}}[-_])?(?:{_REFERENCE})(?:[-_.:/@]?(?:{_REFERENCE}))*:?"
     command = r"!\s*([a-z_-]+|\S*/\S*|\S+\s.*)"
     return "" if re.fullmatch(f"{reference}|{command}", value, re.S) else value
 

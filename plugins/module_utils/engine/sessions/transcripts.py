@@ -38,6 +38,7 @@ class _Entry(NamedTuple):
 # By id; a line without one is its own key.
 _Entries = dict[str | _Line, _Entry]
 _HEADER = "\0header"
+_TAG = rb"(?<=\[masked by pi-hive) [0-9a-f]+(?=\])"
 _LINKS = ("parentId", "firstKeptEntryId", "targetId", "fromId")
 
 
@@ -145,8 +146,20 @@ def merge(load_base: lines.Loader, ours: bytes, load_theirs: lines.Loader) -> by
     return b"".join([memoryview(ours)[:start], *(entry.line for entry in _ordered(merged)), unfinished])
 
 
+def with_entries_of(old: bytes, data: bytes) -> bytes:
+    """`data`, and the entries of an older version that it lacks."""
+    merged = merge(lambda: old, data, lambda: old) or data
+    start = lines.shared_lines(merged, data)
+    before, after = (len(_entries(each, start, {}, copy=False)) for each in (data, merged))
+    return merged if after > before else data
+
+
 def _is_same(one: _Entry, other: _Entry) -> bool:
-    return one == other or (read(bytes(one.line)) or None) == read(bytes(other.line))
+    """Two nodes that mask one entry give its values different tags."""
+    if one == other:
+        return True
+    first, second = (read(re.sub(_TAG, b"", entry.line)) for entry in (one, other))
+    return bool(first) and first == second
 
 
 def _is_version_1(entries: _Entries) -> bool:

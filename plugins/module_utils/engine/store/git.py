@@ -24,6 +24,8 @@ _SETTINGS = {
     "core.protectNTFS": "false",
     "core.safecrlf": "false",
     "core.symlinks": "true",
+    "filter.pi-hive.clean": "",  # these two are for git used by hand
+    "filter.pi-hive.smudge": "",
     "gc.auto": "0",
     "i18n.commitEncoding": "UTF-8",
     "i18n.logOutputEncoding": "UTF-8",
@@ -54,9 +56,15 @@ class Git:
         )
         if work_tree:
             self.env["GIT_WORK_TREE"] = work_tree
-        for index, (key, value) in enumerate({**_SETTINGS, **(settings or {})}.items()):
-            self.env[f"GIT_CONFIG_KEY_{index}"], self.env[f"GIT_CONFIG_VALUE_{index}"] = key, value
-            self.env["GIT_CONFIG_COUNT"] = str(index + 1)
+        self.env.update(self.with_settings({**_SETTINGS, **(settings or {})}))
+
+    def with_settings(self, settings: Mapping[str, str]) -> dict[str, str]:
+        """The variables that add these to git's configuration."""
+        count = int(self.env.get("GIT_CONFIG_COUNT", 0))
+        env = {"GIT_CONFIG_COUNT": str(count + len(settings))}
+        for index, (key, value) in enumerate(settings.items(), count):
+            env[f"GIT_CONFIG_KEY_{index}"], env[f"GIT_CONFIG_VALUE_{index}"] = key, value
+        return env
 
     def start(self, *args: str, env: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
         try:

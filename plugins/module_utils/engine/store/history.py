@@ -134,9 +134,10 @@ def amend(git: Git, commit: str | None, changes: Mapping[str, Entry | None], scr
     return git.text("write-tree", env=env)
 
 
-def commit(git: Git, tree: str, parents: Iterable[str | None], message: str) -> str:
+def commit(git: Git, tree: str, parents: Iterable[str | None], message: str, date: str = "") -> str:
     options = [word for parent in parents if parent for word in ("-p", parent)]
-    return git.text("commit-tree", tree, *options, stdin=message.encode(errors="replace") + b"\n")
+    env = {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date} if date else None
+    return git.text("commit-tree", tree, *options, stdin=message.encode(errors="replace") + b"\n", env=env)
 
 
 def _diffs(fields: list[str]) -> Iterator[dict[str, Change]]:

@@ -38,6 +38,9 @@ class Hive:
                 f"{error}. Run `pi-hive sync`; if that fails too, delete .git/config and rerun site.yml."
             ) from error
 
+    def reread_config(self) -> None:
+        self.config = Config(self.git_dir)
+
     @cached_property
     def git(self) -> Git:
         node = self.config.node

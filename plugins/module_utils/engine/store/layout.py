@@ -15,8 +15,8 @@ SETTINGS = f"{HIVE}/settings.json"
 SERVERS, PROVIDERS = f"{HIVE}/servers.json", f"{HIVE}/providers.json"
 FORGOTTEN = f"{HIVE}/forgotten"
 NODES = f"{HIVE}/nodes"
+WORK = f"{HIVE}/work"
 EXTENSION = "extensions/pi-hive.ts"
-EXTENSIONS_OFF = "extensions/.fdignore"
 RULE_FILES = (".gitattributes", ".gitignore")
 CORE_FILES = (AGENTS, SEMANTIC, WORKING, EPISODIC, *RULE_FILES)
 RESOURCES = ("skills", "prompts", "themes", "agents", "extensions")
@@ -27,6 +27,7 @@ SHARED_FILES = (*RULE_FILES, *INSTRUCTIONS, "SYSTEM.md", "APPEND_SYSTEM.md", "ke
 KEYED_CONFIG = ("models.json", "mcp.json")
 
 FILE, RUNNABLE, LINK = "100644", "100755", "120000"
+KEY_FILE = "such a file holds keys"
 MAX_DEPTH = 100
 TOO_DEEP = f"it is more than {MAX_DEPTH} folders deep; flatten it or move it away"
 
@@ -39,7 +40,16 @@ IGNORE_WHILE_JOINING = (
 )
 
 _CREDENTIALS = re.compile(r"[^/]*\bo?auth\b[^/]*\.json[^/]*|.*/(mcp-|o)?auth\.json([.~_ -][^/]*)?", re.S)
-_KEYED = re.compile(r"(models|mcp)\.json[^/]*|(.*/)?\.env(\.(?!(example|sample|template)$)[^/]*)?", re.S)
+_KEYED_CONFIG = re.compile(r"(models|mcp)\.json[^/]*")
+# The one list of files that hold keys, by name. An editor's copy of one counts; an example does not.
+_KEY_FILES = (
+    r"\.env([._-].*)?|.*\.env|\.envrc|\.dev\.vars(\..*)?|\.flaskenv"
+    r"|[._]netrc|\.pgpass|\.my\.cnf|\.pypirc|\.git-credentials|\.htpasswd|\.s3cfg|\.vault-token"
+    r"|\.?vault[_-]?pass(word)?(\.txt)?|.*\.tfvars(\.json)?|.*\.tfstate"
+    r"|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|.*\.(key|p12|pfx|jks|keystore|ppk)"
+)
+_KEY_FILE = re.compile(rf"[#.]?({_KEY_FILES})([~#]|\.(bak|backup|old|orig|save|sw[op]))?", re.S | re.I)
+_EXAMPLES = ("example", "sample", "template", "dist")
 _LOCAL = re.compile(
     r"(settings|models-store|trust|crashes)\.json[^/]*|[^/]*\.(lock|log)|(bin|npm|git|tmp|logs|\.cache)(/.*)?",
     re.S,
@@ -64,12 +74,14 @@ def is_credentials(path: str) -> bool:
 
 
 def may_hold_keys(path: str) -> bool:
-    return is_credentials(path) or bool(_KEYED.fullmatch(path))
+    name = path.rpartition("/")[2]
+    is_listed = _KEY_FILE.fullmatch(name) and set(name.lower().split(".")).isdisjoint(_EXAMPLES)
+    return bool(is_listed or is_credentials(path) or _KEYED_CONFIG.fullmatch(path))
 
 
 def is_local(path: str) -> bool:
     """Belongs to one node, whatever .gitignore says."""
-    return path in (EXTENSION, EXTENSIONS_OFF) or may_hold_keys(path) or bool(_LOCAL.fullmatch(path))
+    return path == EXTENSION or may_hold_keys(path) or bool(_LOCAL.fullmatch(path))
 
 
 def refusal(path: str, mode: str) -> str:
@@ -78,6 +90,8 @@ def refusal(path: str, mode: str) -> str:
         return "git cannot carry it safely"
     if is_too_deep(path):
         return TOO_DEEP
+    if may_hold_keys(path):
+        return KEY_FILE
     if is_local(path):
         return "it is a node-local file"
     # pi and pi-hive write to these paths, and would follow a link out of the directory.
@@ -97,6 +111,11 @@ def is_too_deep(path: str) -> bool:
 def parents(path: str) -> list[str]:
     """The folders above `path`, outermost first."""
     return [path[:index] for index, letter in enumerate(path) if letter == "/"]
+
+
+def original(path: str) -> str:
+    """For a copy under conflicts/, the path that it lost. Any other path stands for itself."""
+    return path.split("/", 2)[-1] if path.startswith(CONFLICTS + "/") else path
 
 
 def conflict_copy(path: str, node: str, blob: str) -> str:

@@ -12,11 +12,15 @@ LEAST_KEPT = 0.25
 REWRITTEN = (layout.AGENTS, layout.WORKING)  # any new text is an edit, but no text is not
 
 _WORD = rb"[\w\x80-\xff]+"
-_ENTRY = rb'"timestamp": ?"[^"]*"'  # outlasts masking, and pi's rewrite of an old transcript
 
 
 def is_precious(path: str) -> bool:
-    return path in layout.CORE_FILES or layout.is_diary(path) or layout.is_transcript(path)
+    return can_be_wiped(path) or layout.is_transcript(path)
+
+
+def can_be_wiped(path: str) -> bool:
+    """A transcript cannot: it gets back any entry that it loses."""
+    return path in layout.CORE_FILES or layout.is_diary(path)
 
 
 def deletions(deleted: Mapping[str, lines.Loader]) -> set[str]:
@@ -24,7 +28,7 @@ def deletions(deleted: Mapping[str, lines.Loader]) -> set[str]:
     sessions = {path for path, load in deleted.items() if transcripts.is_session(path, load)}
     # Without the record of a forgetting, a node that was off could bring the text back.
     records = {path for path in deleted if path.startswith(layout.FORGOTTEN + "/")}
-    others = records | {path for path in deleted if is_precious(path) and not layout.is_transcript(path)}
+    others = records | {path for path in deleted if can_be_wiped(path)}
     return others | sessions if len(sessions) > MOST_TRANSCRIPTS_DELETED else others
 
 
@@ -50,21 +54,17 @@ def is_wiped(path: str, old: bytes, new: bytes) -> bool:
 
     Words count, not lines, so that sorting, wrapping or indenting a file loses nothing.
     """
-    if not is_precious(path) or new.startswith(old) or _is_blank(old):
-        return False
-    if layout.is_transcript(path) and not transcripts.is_session(path, lambda: old):
+    if not can_be_wiped(path) or new.startswith(old) or _is_blank(old):
         return False
     if _is_blank(new):
         return True
     if path in REWRITTEN:
         return False
-    if layout.is_transcript(path):
-        return len(new) <= LEAST_KEPT * len(old) or _share_kept(_ENTRY, old, new) <= LEAST_KEPT
     lost = set(old.splitlines()) - {b"", *new.splitlines()}
     if all(line.startswith(b"#") for line in lost):  # a starter's title gives way to real text
         return False
     shrank = len(new) <= LEAST_KEPT * len(old)
-    return shrank or (len(lost) > 1 and _share_kept(_WORD, old.lower(), new.lower()) <= LEAST_KEPT)
+    return shrank or (len(lost) > 1 and _share_of_words_kept(old.lower(), new.lower()) <= LEAST_KEPT)
 
 
 def is_remnant(old: bytes, new: bytes) -> bool:
@@ -77,8 +77,8 @@ def _is_blank(data: bytes) -> bool:
     return not re.search(rb"[^\s\0\xef\xbb\xbf]", data)
 
 
-def _share_kept(pattern: bytes, old: bytes, new: bytes) -> float:
-    before, after = (Counter(re.findall(pattern, data)) for data in (old, new))
+def _share_of_words_kept(old: bytes, new: bytes) -> float:
+    before, after = (Counter(re.findall(_WORD, data)) for data in (old, new))
     whole, kept = (
         sum(len(word) * count for word, count in part.items()) for part in (before, before & after)
     )

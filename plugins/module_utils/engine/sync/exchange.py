@@ -9,7 +9,7 @@ from ..store import fleet, git_messages, history, layout, notices
 from ..store.history import STARTER, Change, Entry
 from ..store.hive import Hive
 from ..store.notices import HARMLESS, Notice
-from . import guard, stay_home
+from . import stay_home
 from .features import FEATURES
 from .reconcile import read_version, reconcile, write_version
 from .remote import Remote, RemoteError
@@ -135,16 +135,9 @@ class _Merge:
                 problem = f"Sync took {path[:200]} off main, where it does not belong: {reason}."
                 notices.happened(self.hive, Notice("taken-off", problem, "", HARMLESS, path[:200], reason))
                 refused.add(path)
-        welcome = {path: change for path, change in incoming.items() if path not in refused}
-        lost = guard.in_commits(self.hive, self.theirs, self.base, welcome) if self.base else {}
-        self.report.put_back(set(lost), "by a commit made elsewhere")
-        for path, last in lost.items():
-            old, new = welcome[path]
-            kept, loser = guard.restored(self.hive, path, last, read_version(self.hive, new))
-            welcome[path] = Change(old, write_version(self.hive, kept) if kept else last)
-            if loser and new:
-                self._set_aside(path, new)
-        return welcome
+        # A link that takes the place of a folder also deletes what was in it.
+        welcome = (path for path in incoming if refused.isdisjoint([path, *layout.parents(path)]))
+        return {path: incoming[path] for path in welcome} if refused else incoming
 
     def _both_changed(
         self, path: str, old: Entry | None, mine: Entry | None, new: Entry | None

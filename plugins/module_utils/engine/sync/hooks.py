@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -41,9 +41,6 @@ class Hooks:
     def after_fetch(self, tree: Tree, remote: Remote, theirs: str) -> str:
         """Returns the commit to merge. It may move the tree."""
         return theirs
-
-    def before_update(self, hive: Hive, paths: Collection[str]) -> None:
-        """These working files are about to change."""
 
     def waits(self, hive: Hive, path: str) -> bool:
         """Whether a change that arrived stays out of the working file until `Tree.release`."""

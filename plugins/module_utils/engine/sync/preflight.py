@@ -6,10 +6,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..errors import BusyError, GitError, HiveError
-from ..store import files, history, layout, locks
+from ..store import attributes, files, history, layout, locks
 from ..store.hive import Hive
 
-WITHHELD = "withheld"  # opens the name of a branch of commits that may not leave
 LEAST_ROOM = 2**20  # not zero: a git that ran out of room deletes its temporary files
 _BY_HAND = {
     "MERGE_HEAD": "merge",
@@ -19,8 +18,6 @@ _BY_HAND = {
     "REVERT_HEAD": "revert",
     "BISECT_LOG": "bisect",
 }
-# Sync stores exact bytes. These outrank a project's own .gitattributes, so that `git status` agrees.
-_ATTRIBUTES = ("* -filter -ident -working-tree-encoding", "/*/** -text", "/memory/** text=auto")
 _LOCKS_NEEDED = ("index.lock", "HEAD.lock", "main.lock", "tables.list.lock")
 _NEWEST_FOLDERS = 12
 
@@ -30,7 +27,6 @@ class Refs(NamedTuple):
     main: str | None
     published: str | None
     on_main: bool
-    withheld: list[str]
 
 
 def merge_by_hand(kind: str) -> HiveError:
@@ -45,10 +41,8 @@ def unfinished(hive: Hive) -> str:
 
 
 def write_rules(hive: Hive) -> None:
-    """The attributes above, and the rules that stand in while .gitignore lacks the hive's block."""
-    attributes = files.read(hive.git_dir, "info/attributes") or b""
-    if (wanted := "".join(f"{rule}\n" for rule in _ATTRIBUTES).encode()) not in attributes:
-        files.replace(os.path.join(hive.git_dir, "info/attributes"), attributes + b"\n" + wanted)
+    """git's attributes, and the rules that stand in while .gitignore lacks the hive's block."""
+    attributes.write(hive)
     joined = layout.BLOCK_BEGIN.encode() in (files.read(hive.root, ".gitignore") or b"")
     ignore = b"" if joined else "".join(f"{rule}\n" for rule in layout.IGNORE_WHILE_JOINING).encode()
     if files.read(hive.state_dir, "exclude") != ignore:
@@ -97,9 +91,7 @@ def read_refs(hive: Hive) -> Refs:
     if hive.config.get("extensions.objectFormat") not in ("", "sha1"):
         raise HiveError("this repo uses SHA-256, and the hive SHA-1. Move .git away and rerun site.yml.")
     form = "--format=%(refname) %(objectname) %(objecttype) %(HEAD)"
-    listing = hive.git.text(
-        "for-each-ref", form, history.MAIN, history.REMOTE_MAIN, f"refs/heads/{WITHHELD}-*"
-    )
+    listing = hive.git.text("for-each-ref", form, history.MAIN, history.REMOTE_MAIN)
     refs = {name: fields for name, *fields in map(str.split, listing.splitlines())}
     for name in {history.MAIN, history.REMOTE_MAIN} - refs.keys():
         if any(os.path.isfile(os.path.join(hive.git_dir, folder, name)) for folder in ("", "logs")):
@@ -110,8 +102,7 @@ def read_refs(hive: Hive) -> Refs:
         refs[name][0] if name in refs else None for name in (history.MAIN, history.REMOTE_MAIN)
     )
     on_main = "*" in refs.get(history.MAIN, ())
-    withheld = [name.rpartition("/")[2] for name in refs if WITHHELD in name]
-    return Refs(main if on_main else hive.git.resolve("HEAD"), main, published, on_main, withheld)
+    return Refs(main if on_main else hive.git.resolve("HEAD"), main, published, on_main)
 
 
 def _has_empty_object(git_dir: str) -> bool:

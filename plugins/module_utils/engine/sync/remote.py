@@ -105,7 +105,12 @@ class Remote:
     def push_refs(self, refs: Mapping[str, str], *options: str) -> None:
         """An empty id deletes its ref."""
         plain = ("--progress", "--porcelain", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
-        self._git("push", *plain, *options, "--", self._name, *(f"{tip}:{ref}" for ref, tip in refs.items()))
+        name, url = self._name, self._url
+        if self.is_mirror:
+            name = url = self._git("ls-remote", "--get-url", "--", name)  # with the user's own insteadOf
+        # The longest rule wins, so this outranks the one that turns a push into a sync (by_hand.py).
+        self._env.update(self.hive.git.with_settings({f"url.{url[0]}.pushInsteadOf": url[0]}))
+        self._git("push", *plain, *options, "--", name, *(f"{tip}:{ref}" for ref, tip in refs.items()))
 
     def refs(self) -> dict[str, str]:
         listing = self._git("ls-remote", "--refs", "--", self._name)

@@ -14,9 +14,9 @@ from ..store import files, history, locks
 from ..store.git import CHUNK, Git
 from ..store.hive import Hive
 from ..store.notes import Cache
+from .commits import CHECKED
 from .remote import Remote, RemoteError
 from .tree import ADVANCE
-from .unpushed import CHECKED
 
 if TYPE_CHECKING:
     from pathlib import Path

@@ -37,11 +37,11 @@ class SyncReport:
         """Of something that this sync did. With no remedy, there is nothing to do about it."""
         notices.happened(self._hive, Notice(kind, problem, remedy, FAULT if remedy else HARMLESS))
 
-    def put_back(self, paths: set[str], where: str) -> None:
+    def put_back(self, paths: set[str]) -> None:
         if paths:
             self.tell(
                 PUT_BACK,
-                f"Sync put back {some(sorted(paths), 10)}, deleted or wiped {where}.",
+                f"Sync put back {some(sorted(paths), 10)}, deleted or wiped here.",
                 "If that was meant, do it again and run `pi-hive sync --allow-deletes`.",
             )
 

@@ -10,20 +10,20 @@ from .. import __version__
 from ..errors import FAILED, REJECTED, SYNCED, GitError, HiveError, describe
 from ..results import SyncResult
 from ..secrets import credentials
-from ..secrets.scanner import Secrets
 from ..store import files, fleet, git_messages, history, layout, notes, notices
 from ..store.files import Version
 from ..store.history import STARTER, Entry
 from ..store.hive import Hive
 from ..store.locks import sync_lock
-from . import health, preflight, repair
+from . import by_hand, health, preflight, repair, step_back, travelled_keys
+from .commits import mark_own
+from .door import Door
 from .exchange import exchange, merge
 from .features import FEATURES
 from .remote import Remote, RemoteError
 from .report import HELD_KINDS, SyncReport
 from .snapshot import snapshot
 from .tree import Rewrite, Tree, parked_paths
-from .unpushed import check_unpushed, mark_checked, name_withheld
 
 GIT_LOCK_SECONDS = 5
 LEAST_SILENCE = 5
@@ -124,7 +124,7 @@ class _Run:
             judged = feature.before_judging(tree, judged, partial(self._save, tree))
         if not refs.on_main:
             self._return_to_main(tree)
-        secrets = self._commit(tree, judged)
+        self._commit(tree, judged)
         fleet.check_format(files.read(hive.root, layout.FORMAT))
         if path := repair.local_remote(hive):
             repair.unblock_remote(path)
@@ -134,10 +134,12 @@ class _Run:
 
                 take_in_mirror(tree, self.remote.timeout)
             exchange(tree, self.remote, published)
+            if tree.head:
+                travelled_keys.search(hive, tree.head)
             self._add_own_files(tree)
-            self._share(tree, secrets)
+            self._share(tree)
         finally:
-            mark_checked(tree, secrets)
+            mark_own(hive, tree.head)
         tree.collect_late_writes()
         return tree.head
 
@@ -146,11 +148,11 @@ class _Run:
         hive = self.hive
         for feature in FEATURES:
             feature.prepare(hive)
+        by_hand.install(hive)
         repair.back_up_config(hive)
         preflight.write_rules(hive)
         refs = preflight.read_refs(hive)
         tree = Tree(hive, refs.head, self.report)
-        name_withheld(hive, refs.withheld)
         try:
             preflight.clear_locks(hive, min(GIT_LOCK_SECONDS, self.remote.timeout))
             if kind := preflight.unfinished(hive):
@@ -170,19 +172,32 @@ class _Run:
         request = self.request
         self._edit(tree)
         message = None if request.versions else request.message
-        snapshot(tree, credentials.remember(self.hive), message, (), allow_deletes=request.allow_deletes)
+        snapshot(tree, Door(self.hive), message, allow_deletes=request.allow_deletes)
 
-    def _commit(self, tree: Tree, published: str | None) -> Secrets:
-        request = self.request
-        secrets, untrack = check_unpushed(tree, published, allow_deletes=request.allow_deletes)
+    def _commit(self, tree: Tree, published: str | None) -> None:
+        request, door = self.request, Door(self.hive)
+        credentials.remember(self.hive)
+        untrack = step_back.from_commits_by_hand(tree, published)
+        door.send_allowed(tree.head)
+        if self._must_commit_first():
+            snapshot(tree, door, None, untrack)
+            untrack = set()
         if request.versions and not self.replaced:
-            snapshot(tree, secrets, None, untrack, allow_deletes=False)  # history gets what they replace
-            self.replaced, untrack = True, set()
+            self.replaced = True
             tree.put(request.versions)
         self._edit(tree)
-        snapshot(tree, secrets, request.message, untrack, allow_deletes=request.allow_deletes)
-        mark_checked(tree, secrets)
-        return secrets
+        snapshot(tree, door, request.message, untrack, allow_deletes=request.allow_deletes)
+        if step_back.from_new_secrets(tree, published):
+            snapshot(tree, door, request.message, allow_deletes=request.allow_deletes)
+        mark_own(self.hive, tree.head)
+
+    def _must_commit_first(self) -> bool:
+        """History gets the files that a request replaces, and a close's commit holds that close alone."""
+        request = self.request
+        if request.versions:
+            return not self.replaced
+        is_close = request.edit and request.message and not self.edited
+        return bool(is_close and self.hive.git.run("status", "--porcelain", "--", "memory"))
 
     def _edit(self, tree: Tree) -> None:
         if self.request.edit and not self.edited:
@@ -218,7 +233,8 @@ class _Run:
         if tree.head != published:
             exchange(tree, self.remote, published)
 
-    def _share(self, tree: Tree, secrets: Secrets) -> None:
+    def _share(self, tree: Tree) -> None:
+        secrets = credentials.secrets(self.hive)
         for feature in FEATURES:
             secrets = feature.unshareable(self.hive, secrets)
         for feature in FEATURES:

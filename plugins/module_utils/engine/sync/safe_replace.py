@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from ..secrets.masks import Masks
 from ..sessions import transcripts
 from ..store import files, layout, lines, notes
 from ..store.files import Summary, Version
@@ -54,15 +55,15 @@ class _Swap(NamedTuple):
 
 
 class Swaps:
-    def __init__(self, hive: Hive) -> None:
-        self._hive = hive
+    def __init__(self, hive: Hive, masks: Masks) -> None:
+        self._hive, self._masks = hive, masks
         self._folder = hive.state_path("swaps")
         os.makedirs(self._folder, exist_ok=True)
 
     def replace(
         self, path: str, seen: Version | Summary | None, new: Version | Entry | None, step: str = ""
     ) -> None:
-        """Put `new` where `seen` was read. `step` names the larger update, for `done`."""
+        """Put `new`, unmasked, where `seen` was read. `step` names the larger update, for `done`."""
         seen = files.summarise(seen) if isinstance(seen, Version) else seen
         root, slot = self._hive.root, os.path.join(self._folder, f"{time.time_ns():x}")
         target = os.path.join(root, path)
@@ -73,6 +74,8 @@ class Swaps:
         try:
             if new:
                 chunks = [new.data] if isinstance(new, Version) else self._hive.blobs.chunks(new.blob)
+                if self._masks.of(path):
+                    chunks = [self._masks.unmask(b"".join(chunks), path)]
                 _stage(slot + ".new", new.mode, chunks, path, target)
             self._note(slot).write(self._hive, record)
             if new:

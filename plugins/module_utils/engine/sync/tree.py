@@ -6,11 +6,12 @@ parked: sync remembers what it last held, leaves it out of snapshots, and tries 
 
 import errno
 import os
-from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from .. import progress
 from ..errors import HiveError, KilledError
+from ..secrets.masks import Masks
 from ..store import files, history, layout
 from ..store.files import Version
 from ..store.git import blob_id, pack, unpack
@@ -18,9 +19,9 @@ from ..store.history import Change, Entry
 from ..store.hive import Hive
 from ..store.notes import State
 from ..store.notices import Notice, some
-from . import accidents, safe_replace, stay_home
+from . import accidents, safe_replace, stale_saves, stay_home
 from .features import FEATURES
-from .reconcile import read_version, reconcile
+from .reconcile import Side, read_version, reconcile
 from .report import SyncReport
 from .safe_replace import Swaps
 
@@ -81,8 +82,10 @@ class _WaitsError(Exception):
 class Tree:
     def __init__(self, hive: Hive, head: str | None, report: SyncReport) -> None:
         self.hive, self.head, self.report = hive, head, report
-        self.swaps = Swaps(hive)
-        self.deliberate: set[str] = set()  # precious files that a command has wiped at the user's word
+        self.masks = Masks(hive)
+        self.swaps = Swaps(hive, self.masks)
+        self.deliberate: set[str] = set()  # files that were wiped or deleted at the user's word
+        self.new_copies: list[str] = []  # the losers that were set aside since the last scan
         self.parked = self._read_parked()
         self.waiting: dict[str, Change] = {}  # the paths that the last update parked for a feature
         self._released: Container[str] = ()
@@ -119,7 +122,6 @@ class Tree:
         step = f"{self.head}..{target}" if changes else ""
         done = self.swaps.done(step) if step else set()
         self.waiting = {}
-        self._before_update(work)
         ADVANCE.write(self.hive, _Advance(self.head or "", target))
         # Deletions first: they may free a name that a folder needs.
         paths = sorted(work, key=lambda path: bool(work[path].new))
@@ -127,6 +129,7 @@ class Tree:
             for path in progress.counting("Updating files", paths):
                 self._update_or_park(path, work[path], step, path in done)
         self.save_parked()
+        stale_saves.note_arrivals(self.hive, {path: work[path] for path in work.keys() - self.parked.keys()})
         history.stage(git, {path: change.new for path, change in work.items()})
         if hidden := [path for path in self.parked if work[path].new]:
             # So that a commit made by hand does not undo the change that could not be written.
@@ -183,9 +186,14 @@ class Tree:
         seen = files.version(self.hive.root, path)
         if seen and seen.mode == layout.LINK:
             raise HiveError(f"{path} is a symbolic link. Replace it with a plain file.")
+        committed = history.entries(self.hive.git, self.head, path).get(path)
         # An accidental deletion must not turn into a file that holds only the new words.
-        old = seen or read_version(self.hive, history.entries(self.hive.git, self.head, path).get(path))
-        data = change(old.data if old else None)
+        old = read_version(self.hive, committed) if not seen else None
+        if seen:
+            old, loser = stale_saves.merged(self.hive, path, seen, committed, self.report)
+            if loser:
+                self._set_aside(path, loser)
+        data = change(self.masks.unmask(old.data, path) if old else None)
         new = None if data is None else Version(old.mode if old else layout.FILE, data)
         self._settle_deliberately(path, seen, new)
 
@@ -196,17 +204,16 @@ class Tree:
             history.stage(self.hive.git, {path: self.waiting[path].new for path in replaced})
             self.parked = {path: old for path, old in self.parked.items() if path not in replaced}
             self.save_parked()
-        self._before_update(versions)
         for path, version in versions.items():
             safe_replace.check_unused(self.hive.root, path)
             self._settle_deliberately(path, files.version(self.hive.root, path), version)
 
-    def _before_update(self, paths: Collection[str]) -> None:
-        for feature in FEATURES:
-            feature.before_update(self.hive, paths)
-
     def _settle_deliberately(self, path: str, seen: Version | None, new: Version | None) -> None:
-        if seen and new and accidents.is_wiped(path, seen.data, new.data):
+        if new:
+            new = new._replace(data=self.masks.unmask(new.data, path))
+            stale_saves.note_written(self.hive, path, new.data)
+        is_loss = accidents.is_wiped(path, seen.data, new.data) if seen and new else bool(seen)
+        if is_loss and layout.original(path) == path:
             self.deliberate.add(path)
         self.settle(path, seen, new)
 
@@ -245,14 +252,22 @@ class Tree:
         if path not in self._released and any(feature.waits(hive, path) for feature in FEATURES):
             raise _WaitsError
         safe_replace.check_unused(hive.root, path)
-        if found == old:
+        if found == old and not (found and self.masks.of(path)):
             self.swaps.replace(path, summary, new, step)
         else:
             if not old and hive.git.ignored([path]):
                 raise OSError(errno.EEXIST, "an ignored file of this node is in the way; move it")
             seen = files.version(hive.root, path, hive.config.size_limit(path))
-            self.settle(path, seen, *reconcile(hive, path, old, seen, new, report=self.report), step=step)
+            base, theirs = (self._unmasked(path, side, seen) for side in change)
+            self.settle(path, seen, *reconcile(hive, path, base, seen, theirs, report=self.report), step=step)
         self.report.updated.add(path)
+
+    def _unmasked(self, path: str, entry: Entry | None, seen: Version | None) -> Side:
+        """A committed version as this node's file would hold it, for comparing it with that file."""
+        if not self.masks.of(path) or not (version := read_version(self.hive, entry)):
+            return entry
+        self.masks.recognise(seen.data if seen else b"", path, version.data)
+        return version._replace(data=self.masks.unmask(version.data, path))
 
     def settle(
         self,
@@ -272,6 +287,7 @@ class Tree:
         copy = layout.conflict_copy(path, self.hive.config.node, blob_id(loser.data))
         self.settle(copy, files.version(self.hive.root, copy), loser)
         self.report.conflicts.add(path)
+        self.new_copies.append(copy)
         if held := self.report.held.pop(path, None):
             self.report.hold(copy, held.reason, harmless=held.harmless)
 

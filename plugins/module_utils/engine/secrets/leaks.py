@@ -1,33 +1,13 @@
-"""Masking that is never silent, and the search of history for what was committed before it could be."""
+"""The search of history for secrets that were committed before they could be masked."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from .. import progress
-from ..store import history, notices
+from ..store import history
 from ..store.hive import Hive
-from ..store.notices import HARMLESS, Notice
-from . import credentials
-from .scanner import Found, Secrets, masked
-
-MASKED = "masked"
-
-
-def record(hive: Hive, path: str, found: Iterable[Found]) -> None:
-    """Note that these were masked in `path`."""
-    remedy = "If it is none, add it to hive_secret_allow."
-    for rule in sorted({each.rule for each in found}):
-        problem = f"pi-hive masked a secret in {path} (rule: {rule})."
-        notices.happened(hive, Notice(MASKED, problem, remedy, HARMLESS, path, rule))
-
-
-def mask(hive: Hive, secrets: Secrets, path: str, text: str) -> str:
-    """For text that is on its way into the hive."""
-    data = text.encode(errors="replace")
-    found = secrets.find(data)
-    record(hive, path, found)
-    return masked(data, found).decode()
+from . import credentials, values
 
 
 class Leak(NamedTuple):
@@ -39,12 +19,16 @@ class Leak(NamedTuple):
 
 
 def leaks(hive: Hive) -> list[Leak]:
-    """In every version of every file, in names and in commit messages, on every ref of this node."""
+    """In every version of every file, in names and in commit messages, on every ref of this node.
+
+    A password that is a plain word is left out, because forgetting it would take that word from everything.
+    """
     secrets = credentials.secrets(hive)
     found = (
         Leak(each.rule, os.fsdecode(secrets.mask(os.fsencode(place))), each.value)
         for place, data in _texts(hive)
         for each in secrets.find(data)
+        if values.is_distinctive(os.fsdecode(each.value))
     )
     return sorted(set(found))
 

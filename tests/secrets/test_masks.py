@@ -1,0 +1,155 @@
+"""Only the copy that travels is masked."""
+
+import json
+import os
+import re
+import time
+
+from pi_hive.store.hive import Hive
+from pi_hive.store.layout import EPISODIC, SEMANTIC
+from pi_hive.sync.scan import scan
+
+from tests.memory.sessions import close_here
+from tests.support.keys import made_up
+from tests.support.transcripts import PATH, entry, header, ids
+
+PASSWORD, OTHER = "Winter" + "2031!", "Summer" + "2032!"
+FACT = f"- NAS admin password: {PASSWORD}\n"
+TURN = header() + entry("a", None, text=f'password="{PASSWORD}"')
+MASK = r"\[masked by pi-hive \w+\]"
+LIST = ".git/pi-hive/masks.json"
+
+
+def is_home(hive, value=PASSWORD):
+    return value.encode() not in hive.everything_pushed()
+
+
+def test_memory_from_before_the_hive_keeps_its_password_and_others_get_a_mask(hive, master):
+    air = hive.bare_node("air")
+    air.write(SEMANTIC, FACT)
+    hive.join("air")
+    hive.converge()
+    assert air.read(SEMANTIC) == FACT and is_home(hive)
+    assert re.fullmatch(rf"- NAS admin password: {MASK}\n", master.read(SEMANTIC))
+    (notice,) = air.notices("masked")
+    assert notice["path"] == SEMANTIC and "did not leave" in notice["problem"] and PASSWORD not in str(notice)
+    assert (air.root / LIST).stat().st_mode & 0o777 == 0o600
+
+
+def test_values_stay_in_their_places_whatever_the_others_do_around_them(hive, wsl, air):
+    wsl.write(SEMANTIC, f"## NAS\n- password: {PASSWORD}\n## Router\n- password: {OTHER}\n")
+    wsl.write(PATH, TURN)
+    hive.converge()
+    _, first, _, second = air.read(SEMANTIC).splitlines(keepends=True)
+    air.write(SEMANTIC, f"## Router\n{second}## NAS\n{first.replace('- ', '- admin ')}")
+    air.append(PATH, entry("b", "a", 1))
+    wsl.append(PATH, entry("c", "a", 2, text=f"again: {PASSWORD}"))
+    hive.converge()
+    assert wsl.read(SEMANTIC) == f"## Router\n- password: {OTHER}\n## NAS\n- admin password: {PASSWORD}\n"
+    assert wsl.read(PATH).startswith(TURN) and wsl.read(PATH).count(PASSWORD) == 2
+    assert ids(wsl.read(PATH)) == ids(air.read(PATH)) == ["one", "a", "b", "c"]
+    assert is_home(hive) and is_home(hive, OTHER) and wsl.clean and not wsl.set_aside()
+    assert not wsl.run("status", "--local", "--json").json["dirty"]
+
+
+def test_a_masked_value_leaves_in_nothing_else(hive, wsl, air):
+    wsl.write("projects/a-script", f"mount nas {PASSWORD}\n")  # it is read before the line that names it
+    wsl.append(EPISODIC, f"- tried {PASSWORD}\n")
+    wsl.write(PATH, TURN)
+    assert [each.path for each in wsl.sync(message=f"session: set {PASSWORD}").held] == ["projects/a-script"]
+    wsl.write(SEMANTIC, f"- The NAS opens with {PASSWORD}\n")
+    hive.converge()
+    assert is_home(hive) and re.search(MASK, air.read(SEMANTIC)) and re.search(MASK, air.read(EPISODIC))
+    assert "session: set [masked" in air.git("log", "--format=%s")
+
+
+def test_a_plain_word_is_masked_only_where_it_is_the_password(hive, wsl, air):
+    wsl.write(PATH, header() + entry("a", None, text="DB_PASSWORD=timestamp\n") + entry("b", "a"))
+    wsl.write("skills/log/SKILL.md", "Add a timestamp.\n")
+    hive.converge()
+    assert len(re.findall(MASK, air.read(PATH))) == 1 and air.has("skills/log/SKILL.md")
+
+
+def test_a_mask_that_is_copied_into_memory_stays_a_mask(hive, wsl, air):
+    wsl.write(PATH, TURN)
+    hive.converge()
+    air.append(SEMANTIC, f"- it was {re.search(MASK, air.read(PATH))[0]}\n")
+    hive.converge()
+    assert wsl.read(SEMANTIC) == air.read(SEMANTIC)
+
+
+def test_allowing_a_value_makes_it_arrive(hive, wsl, air):
+    wsl.write(PATH, TURN)
+    wsl.write(SEMANTIC, f"{FACT}- router password: {OTHER}\n")
+    hive.converge()
+    wsl.git("config", "hive.secretAllow", json.dumps([PASSWORD]))
+    hive.converge()
+    assert air.read(PATH) == TURN and air.read(SEMANTIC).startswith(FACT) and is_home(hive, OTHER)
+
+
+def test_two_nodes_that_join_with_one_transcript_both_keep_its_value(hive, master):
+    for name in ("wsl", "air"):
+        hive.bare_node(name).write(PATH, TURN)
+        hive.join(name)
+    for name, parent in (("wsl", "a"), ("air", "wsl")):
+        hive.nodes[name].append(PATH, entry(name, parent))
+        hive.converge()
+    assert all(hive.nodes[name].read(PATH).startswith(TURN) for name in ("wsl", "air"))
+    assert ids(master.read(PATH)) == ["one", "a", "wsl", "air"] and not master.set_aside() and is_home(hive)
+
+
+def test_losing_the_list_loses_and_leaks_nothing(hive, wsl, air):
+    wsl.write(PATH, TURN)
+    wsl.write(SEMANTIC, FACT)
+    hive.converge()
+    wsl.delete(LIST)
+    air.append(PATH, entry("b", "a"))
+    air.append(SEMANTIC, "- from air\n")
+    hive.converge()
+    assert wsl.read(PATH) == TURN + entry("b", "a")
+    assert sorted(wsl.read(SEMANTIC).splitlines(keepends=True)) == [FACT, "- from air\n"]
+    assert is_home(hive) and wsl.clean
+
+
+def test_a_file_that_is_put_back_or_restored_has_its_value(hive, wsl):
+    wsl.write(SEMANTIC, FACT)
+    wsl.sync()
+    wsl.delete(SEMANTIC)
+    wsl.sync()
+    assert wsl.read(SEMANTIC) == FACT
+    close_here(wsl, "s1", retract=FACT, semantic="- other")
+    assert PASSWORD not in wsl.read(SEMANTIC)
+    assert wsl.run("restore", SEMANTIC).code == 0
+    assert FACT in wsl.read(SEMANTIC) and is_home(hive)
+
+
+def test_git_by_hand_keeps_the_value_in_the_file(hive, wsl, air):
+    wsl.write(SEMANTIC, FACT)
+    hive.converge()
+    air.append(SEMANTIC, "- from air\n")
+    air.sync()
+    wsl.git("pull", "--no-edit")
+    wsl.append(SEMANTIC, "- a slip\n")
+    wsl.git("checkout", "--", SEMANTIC)
+    assert wsl.read(SEMANTIC) == FACT + "- from air\n" and wsl.clean
+
+
+def test_an_idle_sync_does_not_read_masked_files_again(wsl):
+    wsl.write(PATH, TURN)
+    os.utime(wsl.root / PATH, (1e9, 1e9))
+    wsl.sync()
+    time.sleep(0.1)  # past the tick of the file system's clock
+    wsl.sync()
+    assert not scan(Hive(str(wsl.root))).changed
+    wsl.append(PATH, entry("b", "a"))
+    assert wsl.sync().committed
+
+
+def test_each_of_many_values_is_found_again(hive, wsl):
+    keys = [made_up(24) for _ in range(200)]
+    wsl.write(SEMANTIC, "".join(f"- api_key: {key}\n" for key in keys))
+    wsl.sync()
+    wsl.write(PATH, header() + entry("a", None, text=" and ".join(keys)))
+    wsl.sync()
+    pushed = hive.everything_pushed()
+    assert not [key for key in keys if key.encode() in pushed]
