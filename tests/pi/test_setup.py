@@ -510,3 +510,25 @@ def test_pi_says_which_providers_are_built_in(pi_on, author, air, monkeypatch):
     air.sync()
     assert set(json.loads(air.read("models.json"))["providers"]) == {"mock", "lab"}
     assert "gateway.example" in named(air, "provider")["providers.openai"]
+
+
+def test_what_waits_outlasts_a_commit_by_hand_and_a_forgetting(pi_on, hive, model, master, author, air):
+    pi, name = pi_on(air), "Zorblatt"
+    send(author, {"extensions/kiln.ts": tool('"kiln"', f"// for {name}")})
+    air.sync()
+    author.sync()
+    broken = {"extensions/kiln/index.ts": "export default (", "extensions/new.ts": "export default ("}
+    send(author, broken | {"extensions/kiln.ts": None})
+    air.sync()
+    air.write("memory/note.md", "By hand\n")
+    air.git("add", "-A")
+    air.git("commit", "-qm", "By hand")
+    air.sync()
+    (text := hive.folder / "text").write_text(name)
+    assert master.run("forget", "--text-file", text, "--yes").code == 0
+    hive.converge()
+    assert set(named(air)) == {"extensions/kiln", "extensions/new.ts"} and "kiln" in tools(pi, model)
+    assert name not in air.read("extensions/kiln.ts")
+    assert (
+        all(map(author.has, broken)) and not author.has("extensions/kiln.ts") and author.has("memory/note.md")
+    )

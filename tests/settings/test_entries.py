@@ -2,6 +2,7 @@
 
 import json
 import random
+import uuid
 
 import pytest
 from pi_hive.settings import entries_file
@@ -320,6 +321,34 @@ def test_a_server_on_loopback_is_named_and_used_only_by_choice(hive, wsl, air):
     assert read(air) == {} and refused(air, "mcp-server") == {"mcpServers.design"}
     air.run("settings", "--take", "mcpServers.design")
     assert read(air) == read(wsl)
+
+
+def test_every_spelling_of_a_reference_travels_and_a_key_beside_one_does_not(hive, wsl, air):
+    item, key = made_up(26).lower(), made_up(32)
+    references = [
+        *("$env:NAME", "${A}_${B}", "$my_key2", "${env:NAME}", "{env:NAME}", "Bearer ${A}.${B}"),
+        f"!op read op://dev/{item}/credential",
+        f"!op item get {item} --fields password | tr -d x",
+        f"!bw get password {uuid.uuid4()}",
+    ]
+    literals = [
+        f"!bw get password x --session {key}",
+        f"!op read x || echo {key}",
+        f"${{A}}_{key}",
+        f"$a{key}",
+    ]
+
+    def entries(values):
+        return {f"s{n}": NOTES | {"env": {"API_KEY": value}} for n, value in enumerate(values)}
+
+    put(wsl, **entries(references + literals))
+    put(wsl, "models.json", **{f"p{n}": provider(apiKey=value) for n, value in enumerate(references)})
+    wsl.write("settings.json", json.dumps({f"s{n}": {"apiKey": value} for n, value in enumerate(references)}))
+    hive.converge()
+    assert read(air) == entries(references + [STAND_IN] * len(literals))
+    assert read(air, "models.json") == read(wsl, "models.json")
+    assert json.loads(air.read("settings.json")) == json.loads(wsl.read("settings.json"))
+    assert key.encode() not in hive.everything_pushed()
 
 
 def test_entries_that_lack_the_same_thing_are_one_warning(wsl, air):
