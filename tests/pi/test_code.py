@@ -2,8 +2,11 @@
 
 import json
 
+import pytest
+
 from tests.pi.harness import eventually
 from tests.pi.model import bash, call, say
+from tests.pi.terminal import ENTER, terminal
 from tests.projects.clones import Shop, carried
 
 
@@ -17,10 +20,41 @@ def moves(model):
     return [text for text in model.news() if "This conversation moved" in text]
 
 
-def test_both_are_told_what_differs_after_a_move_and_bring_brings_it(pi_on, model, wsl, air, tmp_path):
+@pytest.fixture
+def shops(pi_on, wsl, air, tmp_path):
+    """A clone on wsl and one on air, and then a pi in each."""
     shop = Shop(tmp_path)
-    on_wsl, on_air = shop.clone(wsl), shop.clone(air)
-    wsl_pi, air_pi = (pi_on(each.node, tmp_path / each.name, each.root) for each in (on_wsl, on_air))
+    clones = shop.clone(wsl), shop.clone(air)
+    return *clones, *(pi_on(each.node, tmp_path / each.name, each.root) for each in clones)
+
+
+def test_a_feature_goes_there_and_back_twice_with_nothing_typed_but_pi_c_and_a_yes(shops, model, hive):
+    on_wsl, on_air, wsl_pi, air_pi = shops
+    model.will(bash("git switch -c coupons && echo 'RATE = 0' > coupons.py"), say("Begun."))
+    wsl_pi.run("Add coupons")
+
+    there = on_wsl
+    for leg, (here, pi) in enumerate([(on_air, air_pi), (on_wsl, wsl_pi)] * 2, 1):
+        model.will(bash(f"sed -i 's/= .*/= {leg}/' coupons.py"), say(f"Changed {leg}."))
+        with terminal(pi, "-c") as screen:
+            screen.sees(f"Bring the work from {there.name}?", "coupons.py")
+            screen.press(ENTER)
+            screen.sees("bring --undo")
+            assert here.state() == there.state()
+            screen.enter("Change the rate")
+            screen.sees(f"Changed {leg}.")
+            assert f"Brought the work from {there.name}" in model.heard(-1)
+            screen.until(lambda: descriptions(here.node)[-1]["node"] == here.name)  # noqa: B023
+            if leg % 2:
+                here.commit(f"Rate {leg}")
+            here.append("cart.py", f"# by hand {leg}\n")
+        eventually(lambda: f"# by hand {leg}".encode() in hive.everything_pushed())  # noqa: B023
+        there = here
+    assert on_wsl.read("coupons.py") == "RATE = 4\n" and on_wsl.read("cart.py").count("by hand") == 4
+
+
+def test_without_a_screen_both_are_told_what_differs_and_how_to_bring_it(shops, model, air):
+    on_wsl, on_air, wsl_pi, air_pi = shops
     model.will(bash("git switch -c coupons && echo '# coupons' >> cart.py && echo RATE=5 > coupons.py"))
     wsl_pi.run("Add coupons")
 
@@ -29,7 +63,8 @@ def test_both_are_told_what_differs_after_a_move_and_bring_brings_it(pi_on, mode
         send("Where were we?")
         [message] = moves(model)
         for words in ("from wsl to air", "branch coupons", "coupons.py is missing", "cart.py differs"):
-            assert words in message and send.told.count(words) == 1
+            assert words in message and words in send.told
+        assert "`pi-hive bring" in message and "/hive bring" not in message and "/hive bring" in send.told
         assert on_air.clean
 
         send("/hive bring")
@@ -43,8 +78,8 @@ def test_both_are_told_what_differs_after_a_move_and_bring_brings_it(pi_on, mode
 
     model.will()
     wsl_pi.run("-c", "And now?")
-    assert moves(model)[-1] == "From the hive: This conversation moved from air to wsl."
-    assert "moved from air to wsl" in wsl_pi.told
+    assert moves(model)[-1].endswith(": This conversation moved from air to wsl.")
+    assert "moved from air to wsl" in wsl_pi.told and "bring" not in wsl_pi.told
 
 
 def test_work_reaches_the_remote_when_pi_is_killed_after_its_answer(pi_on, model, hive, wsl, tmp_path):

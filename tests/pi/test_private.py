@@ -3,10 +3,11 @@
 import json
 
 from tests.memory.sessions import EPISODIC, SEMANTIC
-from tests.pi.harness import eventually
+from tests.pi.harness import TIMEOUT, eventually
 from tests.pi.model import bash, call, say
-from tests.pi.terminal import ENTER, terminal
+from tests.pi.terminal import DOWN, ENTER, terminal
 from tests.pi.test_projects import clone
+from tests.projects.clones import Shop
 
 CLOSE = 'pi-hive close --session-id "$PI_SESSION_ID" --summary "Saw the doctor"'
 
@@ -67,24 +68,23 @@ def test_a_folder_makes_a_session_private_and_nothing_unasked_writes_memory(
 
     pi.run("The merger of Acme", "/remember")
 
-    assert len(model.requests) == 4 and model.heard(-1, "tool").count("nothing was written") == 3
+    assert model.heard(-1, "tool").count("nothing was written") == 3
     assert "asks first" in pi.told
     assert not any(text in pushed(hive, wsl).lower() for text in ("acme", "saw the doctor"))
 
 
-def test_the_footer_says_private_and_remember_asks_first(pi_on, model, hive, wsl):
-    model.will(say("Get well."), bash(CLOSE), say("Saved."))
+def test_the_footer_says_private_and_remember_shows_the_words_with_no_as_the_default(pi_on, model, hive, wsl):
+    model.will(say("Get well."), bash(CLOSE), say("Not saved."), bash(CLOSE), say("Saved."))
     with terminal(pi_on(wsl), "--private", "my eczema notes") as screen:
         screen.sees("private session", "Get well.")
         screen.enter("/remember")
-        screen.sees("every node shares?")
-        screen.press("\x1b")
-        screen.sees("nothing was written")
-        assert len(model.requests) == 1
+        screen.sees("every node shares?", "Saw the doctor")
+        screen.press(ENTER)
+        screen.sees("nothing was written", "Nothing was closed")
 
         screen.enter("/remember")
         screen.sees("every node shares?")
-        screen.press(ENTER)
+        screen.press(DOWN + ENTER)
         screen.sees("Closed: Saw the doctor")
 
     assert "Saw the doctor" in wsl.read(EPISODIC)
@@ -136,3 +136,57 @@ def test_pi_c_in_a_private_clone_leaves_the_shared_session_to_the_other(pi_on, m
 
     pi_on(air, cwd=clone(home / "src/shop", url)).run("-c", "go on")
     assert "in the open" in model.heard(-1, "user")
+
+
+def test_the_model_knows_and_what_it_writes_in_the_agent_directory_stays_home(pi_on, model, hive, wsl):
+    skill = f"mkdir -p {wsl.root}/skills/gout && echo gout > {wsl.root}/skills/gout/SKILL.md && pi-hive sync"
+    plan = call("write", path=str(wsl.root / "projects/plan.md"), content="gout")
+    model.will(plan, bash(skill), bash(f"echo '- gout' >> {wsl.root / SEMANTIC}"), say("Done."))
+    pi = pi_on(wsl)
+    pi.run("--private", "Make a plan")
+
+    assert "This session is private" in model.heard(0) and "projects/plan.md" in pi.told
+    assert "gout" not in pushed(hive, wsl)
+    assert {each["path"] for each in wsl.notices("paused")} == {
+        "projects/plan.md",
+        "skills/gout/SKILL.md",
+        SEMANTIC,
+    }
+
+
+def test_a_killed_private_session_pauses_the_project_and_the_next_pi_asks_once(
+    pi_on, model, hive, wsl, tmp_path
+):
+    on_wsl = Shop(tmp_path).clone(wsl)
+    above, inside = (pi_on(wsl, cwd=folder) for folder in (on_wsl.root.parent, on_wsl.root))
+    model.will(bash("cd shop && git switch -c diagnosis && echo gout >> cart.py && kill -9 $PPID"))
+    with above.running("--print", "--private", "Note it") as process:
+        process.communicate(timeout=TIMEOUT)
+    assert "gout" in on_wsl.read("cart.py")
+
+    model.will(say("Hello."), say("Again."))
+    with terminal(inside) as screen:
+        screen.sees("Carry it again")
+        screen.press(ENTER)
+        screen.enter("Hi")
+        screen.sees("Hello.")
+    inside.run("Hi again")
+    assert "private session" not in inside.told
+    assert not any(word in pushed(hive, wsl) for word in ("gout", "diagnosis"))
+
+    on_wsl.private_tool()
+    model.will(say("Carried."))
+    with terminal(inside) as screen:
+        screen.sees("Carry it again")
+        screen.press(DOWN + ENTER)
+        screen.enter("Hi")
+        screen.sees("Carried.")
+        screen.until(lambda: b"gout" in hive.everything_pushed())
+
+
+def test_a_private_tool_does_not_run_if_its_mark_cannot_be_set(pi_on, model, wsl):
+    pi = pi_on(wsl)
+    pi.replace_command("exit 1")
+    model.will(call("write", path="diagnosis.md", content="gout"), say("It was refused."))
+    pi.run("--private", "Note it")
+    assert not (pi.cwd / "diagnosis.md").exists() and "pi-hive did not answer" in model.heard(-1, "tool")

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from pi_hive.projects import bring, checkout
+from pi_hive.sessions import paused
 from pi_hive.store.hive import Hive
 
 from tests.support.hive import Node, git
@@ -42,24 +43,47 @@ class Clone(Node):
         self.node.sync()
         return described
 
+    def bringer(self, **options):
+        return bring.Bringer(self.hive, bring.project_at(self.hive, str(self.root)), **options)
+
     def bring(self, *, sync=True, **options):
         if sync:
             self.node.sync()
-        return bring.bring(self.hive, bring.project_at(self.hive, str(self.root)), **options)
+        return self.bringer(**options).bring()
 
-    def undo(self):
-        return bring.undo(self.hive, bring.project_at(self.hive, str(self.root)))
+    def undo(self, **options):
+        return self.bringer(**options).undo()
+
+    def is_offered(self, node):
+        self.node.sync()
+        offer = self.bringer(dry_run=True).offer(node)
+        return bool(offer and offer.changed)
+
+    def private_tool(self, *texts, folder=None):
+        """What the extension does before a tool of a private session runs here."""
+        paused.pause_named(self.hive, str(folder or self.root), texts)
+
+    def edit(self, path, old, new):
+        assert old in self.read(path)
+        self.write(path, self.read(path).replace(old, new, 1))
+
+    def within_reach(self):
+        """Every object that a ref, a stash or the index leads to."""
+        stashes = self.git("stash", "list", "--format=%H").split()
+        ids = self.git("rev-list", "--objects", "--no-object-names", "--all", "--indexed-objects", *stashes)
+        return self.git("cat-file", "--batch", stdin=f"{ids}\n".encode())
 
     def command(self, *args):
         return ["env", "-C", str(self.root), *self.node.command(*args)]
 
     def state(self):
-        """The branch, the commit, and each file with its kind."""
+        """The branch, the commit, what is staged, and each file with its kind."""
         files = {
             path: (data, (self.root / path).is_symlink() or os.lstat(self.root / path).st_mode & 0o100)
             for path, data in self.files().items()
         }
-        return self.git("branch", "--show-current"), self.git("rev-parse", "HEAD", check=False), files
+        place = self.git("branch", "--show-current"), self.git("rev-parse", "HEAD", check=False)
+        return *place, self.git("ls-files", "--stage"), files
 
     def every_byte(self):
         """With all of .git."""
@@ -88,6 +112,14 @@ class Shop:
         node.git("config", "hive.carryWork", "true")
         root = root or self.folder / node.name / "code/shop"
         shutil.copytree(self._seed.root, root)
+        return Clone(node, root)
+
+    def real_clone(self, node, *options):
+        """For what only `git clone` makes, such as a shallow one."""
+        node.git("config", "hive.carryWork", "true")
+        root, rewrite = self.folder / node.name / "cloned", f"url.file://{self.remote}.insteadOf={URL}"
+        identity = ("-c", "user.name=Me", "-c", "user.email=me@example.com")
+        git(self.folder, "clone", "--quiet", "-c", rewrite, *identity, *options, URL, str(root))
         return Clone(node, root)
 
 

@@ -1,11 +1,10 @@
 """Work that was begun on one node, brought to another."""
 
-import json
 import os
 
 import pytest
 from pi_hive.errors import HiveError
-from pi_hive.projects import carry, move
+from pi_hive.projects import carry, checkout
 
 from tests.projects.clones import CART, carried
 
@@ -30,10 +29,11 @@ def refused(clone, words):
 
 def test_the_commands_tell_what_differs_then_bring_it_and_undo_that(on_wsl, on_air):
     begin(on_wsl)
-    there, before = on_wsl.run("checkout", "--json", "--carry").out, on_air.state()
-    message = on_air.run("checkout", "--compare", stdin=there).out
-    for words in ("from wsl to air", f"coupons at {on_wsl.head[:7]}", "why not.md is missing", "/hive bring"):
+    there, before = on_wsl.carry()._asdict(), on_air.state()
+    message = checkout.compare(on_air.hive, str(on_air.root), there)
+    for words in (f"coupons at {on_wsl.head[:7]}", "why not.md is missing", "cart.py"):
         assert words in message
+    assert on_air.is_offered("wsl")
 
     untouched = on_air.every_byte()
     assert "Would bring" in on_air.run("bring", "--dry-run").out
@@ -42,53 +42,27 @@ def test_the_commands_tell_what_differs_then_bring_it_and_undo_that(on_wsl, on_a
     assert "`pi-hive bring --undo`" in on_air.run("bring").out
     assert on_air.state() == on_wsl.state()
     assert on_air.git("status", "--porcelain") == on_wsl.git("status", "--porcelain")
-    assert (
-        on_air.run("checkout", "--compare", stdin=there).out == "This conversation moved from wsl to air.\n"
-    )
+    assert not checkout.compare(on_air.hive, str(on_air.root), there) and not on_air.is_offered("wsl")
     assert not on_air.bring().changed
 
     assert on_air.run("bring", "--undo").code == 0
     assert on_air.state() == before and on_air.clean
     assert on_air.git("branch", "--list", "coupons") == ""
-    assert on_air.run("checkout", "--compare", stdin=json.dumps([1])).code == 2
 
 
 def test_no_bring_is_offered_for_a_file_that_stayed_home(on_wsl, on_air):
     begin(on_wsl)
     on_air.bring()
-    on_wsl.write("logo.bin", "\0\1")
-
-    there = on_wsl.run("checkout", "--json", "--carry").out
-
-    message = on_air.run("checkout", "--compare", stdin=there).out
-    assert message.endswith("Here, logo.bin is missing. logo.bin stayed on wsl.\n")
-
-
-def test_work_goes_there_and_back_and_is_dropped_once_pushed(hive, on_wsl, on_air):
-    begin(on_wsl)
-    on_air.answer()  # a clean checkout has nothing that could hide wsl's work
-    on_air.bring()
-    on_air.delete("docs")
-    on_air.git("commit", "--quiet", "--amend", "-am", "Add coupons to the cart")
-    on_air.append("cart.py", "# from air\n")
-    on_air.answer()
-    on_wsl.answer()  # what has not changed on wsl is not the newest work
-
-    assert on_wsl.bring().node == "air"
-    assert on_wsl.state() == on_air.state()
-
-    on_wsl.append("cart.py", "# done\n")
-    on_wsl.commit()
-    on_wsl.git("push", "--quiet", "origin", "coupons")
-    on_wsl.answer()
-    hive.converge()
-    assert carried(on_air.node) == {}
+    on_wsl.write("prod.env", "A=1\n")
+    message = checkout.compare(on_air.hive, str(on_air.root), on_wsl.answer()._asdict())
+    assert message.endswith("Here, prod.env is missing. prod.env stayed on wsl.")
+    assert not on_air.is_offered("wsl")
 
 
 def test_a_stray_file_is_kept_and_does_not_block_the_next_bring(on_wsl, on_air):
     begin(on_wsl)
     on_air.write("notes.txt", "mine\n")
-    assert "notes.txt" in on_air.bring().notes[0]
+    on_air.bring()
     on_air.answer()
     on_wsl.append("cart.py", "# later\n")
     on_wsl.answer()
@@ -98,17 +72,13 @@ def test_a_stray_file_is_kept_and_does_not_block_the_next_bring(on_wsl, on_air):
 
 def test_nothing_is_brought_over_work_that_is_only_here(on_wsl, on_air):
     begin(on_wsl)
-    on_air.append("cart.py", "# mine\n")
+    on_air.edit("cart.py", "return 7", "return 8")
     on_air.answer()  # carried or not, wsl's work did not grow from it
-    refused(on_air, "changes here to cart.py")
-
-    on_air.git("add", "cart.py")
-    on_air.write("cart.py", CART)
     refused(on_air, "changes here to cart.py")
 
     on_air.git("reset", "--quiet", "--hard")
     on_air.git("update-index", "--assume-unchanged", "cart.py")
-    on_air.append("cart.py", "# hidden\n")
+    on_air.edit("cart.py", "return 7", "return 9")
     refused(on_air, "changes here to cart.py")
 
     on_air.git("update-index", "--no-assume-unchanged", "cart.py")
@@ -135,12 +105,7 @@ def test_nothing_is_brought_over_work_that_is_only_here(on_wsl, on_air):
 
 def test_it_names_what_it_needs(shop, on_wsl, on_air):
     refused(on_air, "no carried work for example.com/me/shop")
-    on_wsl.commit("Pushed")
-    on_wsl.git("push", "--quiet")
     begin(on_wsl)
-    refused(on_air, "Run `git fetch`")
-
-    on_air.git("fetch", "--quiet")
     on_air.git("worktree", "add", "--quiet", "-b", "coupons", str(shop.folder / "second"))
     refused(on_air, "checked out in .*second")
     second = type(on_air)(on_air.node, shop.folder / "second")
@@ -177,9 +142,11 @@ def test_a_failed_step_puts_everything_back_and_undo_spares_later_edits(on_wsl, 
     on_air.git("branch", "-D", "coupons/old")
     on_air.bring()
     on_air.append("cart.py", "# later\n")
-    with pytest.raises(HiveError, match=f"later changes to cart.py.*{move.FOLDER}"):
+    on_air.edit("coupons.py", "5", "6")
+    with pytest.raises(HiveError, match=r"changes here to coupons\.py.*--undo --merge"):
         on_air.undo()
-    assert on_air.read("cart.py").endswith("# later\n")
+    on_air.undo(merge=True)
+    assert on_air.read("cart.py") == CART + "# later\n" and "RATE = 6" in on_air.read("coupons.py")
 
 
 def test_merges_odd_names_and_line_endings_arrive_as_they_were(on_wsl, on_air):

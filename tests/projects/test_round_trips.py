@@ -1,14 +1,12 @@
-"""Random work goes back and forth between two nodes, with kills. Nothing is lost."""
+"""Random work goes back and forth between nodes. Nothing is lost."""
 
 import os
 import random
 import shutil
-from contextlib import suppress
 
 import pytest
-from pi_hive.errors import HiveError
 
-from tests.support.forgetting import interrupted
+from tests.soak import carrying
 
 PATHS = ("cart.py", "README.md", "a", "a/b", "a/b/c.txt", "src", "src/old.py", "ü x.md")
 LINES = ("a line that is long enough to copy\n", "\n", "crlf ends this one\r\n", 'q"\\\n', "é", "=======\n")
@@ -53,35 +51,27 @@ def work_on(clone, dice):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_random_work_survives_moves_and_kills(on_wsl, on_air, seed):
+def test_work_of_any_shape_arrives_as_it_was(on_wsl, on_air, seed):
     dice, here, there = random.Random(seed), on_wsl, on_air
     for _ in range(4):
         work_on(here, dice)
         wanted, before = here.state(), there.state()
-        interrupted(here.carry, dice.randint(1, 20))
         here.answer()
         assert here.state() == wanted
         there.node.sync()
 
-        if dice.random() < 0.3:  # an edit that the other node has never seen
-            own = clear(there, "log.txt")
-            own.write_text("only here\n")
-            with pytest.raises(HiveError, match=r"log\.txt"):
-                there.bring(sync=False)
-            assert own.read_text() == "only here\n"
-            own.write_bytes(before[2]["log.txt"][0]) if "log.txt" in before[2] else own.unlink()
-            assert there.state() == before
-
-        interrupted(lambda there=there: there.bring(sync=False), dice.randint(20, 70))
-        there.answer()  # a half-brought checkout must not pass for newer work
         there.bring(sync=False)
         assert there.state() == wanted
         if dice.random() < 0.4:
-            if interrupted(there.undo, dice.randint(5, 25)):
-                with suppress(HiveError):  # it may have been killed after its last step
-                    there.undo()
+            there.undo()
             assert there.state() == before
             there.bring(sync=False)
             assert there.state() == wanted
         here, there = there, here
     here.git("fsck", "--connectivity-only")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_no_word_leaves_the_reach_of_git_and_no_private_one_the_node(tmp_path, seed):
+    assert carrying.play(tmp_path, seed)["brings"]

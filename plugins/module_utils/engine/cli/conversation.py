@@ -42,6 +42,10 @@ def serve_load(hive: Hive, timeout: float = 0) -> load.Briefing:
 
 def serve_sync(hive: Hive, last: bool = False) -> standing.Standing:
     """`last` says that pi has ended."""
+    if last and hive.config.is_on("hive.carryWork"):
+        from ..projects.carry import carry_recent
+
+        carry_recent(hive)
     with suppress(HiveError, OSError):  # the outcome is in the node's note
         if sync(hive, Request(wait=False, quiet=True)).changed:
             from ..ops.growth import repack_grown

@@ -22,7 +22,7 @@ EVERYDAY, UPKEEP, FOR_PROGRAMS = "Everyday", "Upkeep", ""
 # Each command's heading in the help, the module that has it, and what it does.
 COMMANDS = {
     "continue": (EVERYDAY, "sessions", "sync, then carry on a session from any node in pi"),
-    "bring": (EVERYDAY, "projects", "make this checkout as the newest carried work left it"),
+    "bring": (EVERYDAY, "projects", "merge another node's unfinished code into this checkout"),
     "sessions": (EVERYDAY, "sessions", "list the sessions of every node, newest first"),
     "recall": (EVERYDAY, "recall", "search memory and transcripts"),
     "show": (EVERYDAY, "recall", "print one transcript"),
@@ -33,7 +33,7 @@ COMMANDS = {
     "restore": (UPKEEP, "history", "bring back an earlier version of a file or folder"),
     "resolve": (UPKEEP, "history", "list open conflicts, or settle one"),
     "settings": (UPKEEP, "settings", "show where pi's settings differ here; take or share a value"),
-    "share": (UPKEEP, "share", "make a file or folder at the top of the agent directory sync"),
+    "share": (UPKEEP, "share", "make a file or folder sync, or release what is held as private"),
     "forget": (UPKEEP, "forget", "remove a session or a text from the hive and its history"),
     "checkpoint": (UPKEEP, "memory", "distil this node's new activity into memory"),
     "upkeep": (UPKEEP, "sync", "repack the repo, and the remote where it is on this machine"),
@@ -42,7 +42,6 @@ COMMANDS = {
     "git": (FOR_PROGRAMS, "git", "answer git, when it is used by hand in the agent directory"),
     "tidy": (FOR_PROGRAMS, "memory", "show, then make, a tidy of semantic memory"),
     "serve": (FOR_PROGRAMS, "serve", "answer the extension for as long as its pi runs"),
-    "checkout": (FOR_PROGRAMS, "projects", "describe the checkout of the current folder"),
 }
 # With no width, argparse measures the terminal, and for that imports shutil and every compression library.
 WIDTH = 80

@@ -1,5 +1,6 @@
 """Where this node stands. It takes no lock and changes nothing."""
 
+import os
 import tempfile
 import time
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 from ..errors import FAILED, OFFLINE
 from ..extensions import hooks as extensions
 from ..forget.forgettings import in_force
+from ..sessions import paused
 from ..settings import hooks as settings
 from ..settings.left_behind import left_behind
 from ..settings.run import differences, staying
@@ -115,7 +117,8 @@ def status(hive: Hive, *, ask: bool = False) -> Status:
         nodes={node: stamp(when) for node, when in sorted(fleet.contributions(hive).items())},
         engines=engines,
         settings=differences(hive),
-        notices=found,
+        # What a model's shell prints goes into its transcript, where even a private name must not.
+        notices=found if os.environ.get("PI_SESSION_FILE") else found + paused.notices(hive),
     )
 
 

@@ -1,36 +1,34 @@
-"""`pi-hive bring`: make a checkout as the newest carried work left it, and undo that."""
+"""`pi-hive bring`: merge carried work into a checkout, and undo that."""
 
-import copy
 import os
-import tempfile
-from collections.abc import Sequence
-from contextlib import closing
-from functools import partial
+import signal
+import subprocess
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from operator import itemgetter
 from typing import NamedTuple
 
-from ..errors import HiveError
+from ..errors import GitError, HiveError, describe
 from ..sessions import project as projects
 from ..sessions.project import Project
-from ..store import dates, files
-from ..store.git import Blobs
+from ..store import dates, files, history, locks
 from ..store.hive import Hive
-from ..store.locks import job_lock
 from ..store.notices import some
-from . import carry, held, move, rebuild, work
-from .gather import Gatherer
-from .held import Held
-from .move import BEFORE, Move
+from . import carry, format2, plan, switch, work
+from .carry import Line
+from .gather import MOST_BYTES
 from .plan import Plan
-from .private_work import PrivateWork
-from .repo import BRANCHES, Repo, Status
-from .screen import Screen
-from .work import Work
+from .repo import BRANCHES, FETCHED, Repo, Status, is_listed, is_submodule
+from .scratch import Scratch, State, is_file, scratch_for
+from .switch import Record
+from .work import Step, Taken, Work
 
 MOST_NAMED = 10
 
 
 class Brought(NamedTuple):
-    """`node` is empty if there was no work. `files` were written or deleted. `notes` are sentences."""
+    """`files` were written or deleted. `reverted` lost their uncommitted changes. `notes` are sentences."""
 
     changed: bool = False
     node: str = ""
@@ -39,17 +37,17 @@ class Brought(NamedTuple):
     commit: str = ""
     commits: int = 0
     files: Sequence[str] = ()
+    deleted: Sequence[str] = ()
+    reverted: Sequence[str] = ()
     notes: Sequence[str] = ()
 
 
 def project_at(hive: Hive, folder: str) -> Project:
     project = projects.of(folder, hive.root)
     if not project:
-        places = sorted(
-            {f"{each.folder} on {each.node}" for each in work.stored(hive).values() if each.has_code}
+        raise HiveError(
+            f"{folder} is not in a git repo. `git clone` the project, and run this in it.{_known(hive)}"
         )
-        known = f" The hive has work from {some(places, MOST_NAMED)}." if places else ""
-        raise HiveError(f"{folder} is not in a git repo. `git clone` the project, and run this in it.{known}")
     if not project.id:
         raise HiveError(
             "this repo has no remote, and a project is known by its remote. "
@@ -58,158 +56,317 @@ def project_at(hive: Hive, folder: str) -> Project:
     return project
 
 
-def bring(hive: Hive, project: Project, *, dry_run: bool = False) -> Brought:
-    """Raises HiveError, with nothing changed, if it would lose work or needs something first."""
-    repo = Repo(project.root, run_filters=True)
-    with job_lock(hive, carry.LOCK), tempfile.TemporaryDirectory() as scratch:
-        if cut_short := move.interrupted(repo):
-            if dry_run:
-                return Brought(True, notes=["An earlier bring was cut short, and would be finished first."])
-            _run(hive, project, repo, cut_short)
+class Bringer:
+    """Each method raises HiveError, with nothing changed, at a clash or if it needs something first."""
+
+    def __init__(self, hive: Hive, project: Project, *, dry_run: bool = False, merge: bool = False) -> None:
+        self._hive, self._project, self._dry_run, self._merge = hive, project, dry_run, merge
+        self._repo = Repo(project, writable=True)
+        self.backup = switch.ref_of(self._repo)
         works = work.of_project(hive, project)
-        own = works.pop(work.path_of(hive, project), None)
-        here = held.read(hive, project, own)
-        newest = _newest(repo, list(works.values()), own, here)
-        notes = _left_behind(repo, list(works.values()), newest)
-        if not newest:
-            raise HiveError(" ".join([_why_nothing(project, list(works.values())), *notes]))
-        status = repo.status()
-        _check_needs(repo, status, newest)
-        trial = _with_scratch_objects(repo, scratch)
-        rebuild.commits(trial, newest, scratch)
-        stays_home = partial(_stays_home, hive, repo, status, PrivateWork(hive, project, repo))
-        plan = Plan(trial, status, newest, here, stays_home, scratch)
-        _check_losses(plan, newest)
-        notes += _remarks(trial, plan, newest)
-        changes = plan.move.before[:-1] != plan.move.after[:-1]
-        if changes and not dry_run:
-            rebuild.commits(repo, newest, scratch)
-            move.prepare(repo, plan.move, plan.new_files)
-            _run(hive, project, repo, plan.move)
-        elif not dry_run:
-            held.note(project).write(hive, plan.move.after.held)
-    done = cut_short.after.files if cut_short and not changes else plan.move.after.files
-    changed = changes or bool(cut_short)
-    time = dates.stamp(newest.time / 1000)
-    return Brought(
-        changed, newest.node, time, newest.branch, newest.head, len(newest.commits), list(done), notes
-    )
+        # Another node may see another host behind the same ssh alias.
+        works |= {path: each for path, each in work.stored(hive).items() if each.spelled == project.spelled}
+        self._own = next(
+            (works.pop(path) for path in list(works) if work.is_own(hive, project, path)), Work()
+        )
+        self._others = sorted(works.values(), key=lambda each: each.time, reverse=True)
 
+    def offer(self, node: str) -> Brought | None:
+        """What a bring would do with work that is new here. With no `node`, only for a return trip."""
+        line = self._line()
+        fresh = [each for each in self._others if each.has_code and not each.is_in(line.taken)]
+        fresh = [each for each in fresh if node or line.name in each.taken]
+        theirs = next((each for each in fresh if each.node == node), fresh[0] if fresh else None)
+        if not theirs or theirs.fingerprint in (line.fingerprint, self._base(theirs).fingerprint):
+            return None
+        self._fetch(theirs)
+        return None if carry.is_finished(self._repo, theirs) else self._bring(theirs)
 
-def undo(hive: Hive, project: Project, *, dry_run: bool = False) -> list[str]:
-    """Returns the files that were put back."""
-    repo = Repo(project.root, run_filters=True)
-    with job_lock(hive, carry.LOCK):
-        last = move.last(repo)
-        if not last or (last.goal == BEFORE and not last.pending):
-            raise HiveError("there is no bring to undo in this checkout.")
-        if changed := move.changed_since(repo, last):
+    def bring(self, node: str = "") -> Brought:
+        """The newest work of another checkout, or else the last that this one carried."""
+        works = [each for each in (*self._others, self._own) if node in ("", each.node)]
+        works = [each for each in works if each.has_code or not each.intact]
+        theirs = next((each for each in works if not carry.is_finished(self._repo, each)), None)
+        if not theirs:
+            finished = "there is nothing to bring: the project's remote has all of it. Use `git pull`."
+            none = f"the hive has no carried work for {self._project.id}{f' from {node}' if node else ''}."
+            reason = finished if works else none + ("" if self._others else _known(self._hive))
+            raise HiveError(" ".join([reason, *self._left_behind(self._others)]))
+        if not self._dry_run:
+            self._fetch(theirs)
+        return self._bring(theirs)
+
+    def undo(self) -> Brought:
+        with locks.job_lock(self._hive, carry.LOCK):
+            return self._undo(ends_line=True)
+
+    def _bring(self, theirs: Work) -> Brought:
+        hive, repo, when = self._hive, self._repo, dates.stamp(theirs.time / 1000)
+        if not theirs.intact:
             raise HiveError(
-                f"nothing was undone, because you would lose later changes to {some(changed, MOST_NAMED)}. "
-                f"The files from before the bring are in {repo.git_dir}/{move.FOLDER}/{BEFORE}."
+                f"the work from {theirs.node} was changed in the hive, as by `pi-hive forget`, so it "
+                "would arrive broken. pi's next answer there carries it again, without any file that holds a "
+                "forgotten text."
             )
-        if not dry_run:
-            _run(hive, project, repo, last._replace(goal=BEFORE))
-    return list(last.before.files)
+        with locks.job_lock(hive, carry.LOCK), scratch_for(repo) as scratch:
+            if switch.cut_short(repo) and self._dry_run:
+                return Brought(
+                    True, theirs.node, when, theirs.branch, notes=["An earlier bring was cut short."]
+                )
+            if switch.cut_short(repo):
+                self._undo(ends_line=False)
+            began, status, line = time.time_ns(), self._status(theirs.branch), self._line()
+            there, base = self._states(scratch, theirs)
+            tip = scratch.git.tip(there.branch)
+            ours = _snapshot(scratch, status, [there.files, tip, base.files if base else ""])
+            planned = plan.bring(scratch, ours, there, base)
+            self._check(
+                planned, f"nothing was brought from {theirs.node}", f"pi-hive bring{self._source(theirs)}"
+            )
+            brought = _described(scratch, ours, planned)
+            brought = brought._replace(node=theirs.node, time=when, commits=len(theirs.commits))
+            brought = brought._replace(notes=[*brought.notes, *self._left_behind([theirs])])
+            if self._dry_run:
+                return brought
+            if brought.changed:
+                taken = {**line.taken, line.name: [self._own.time, self._own.blob]}
+                record = Record(ours, planned.after, planned.moves, taken, switch.last_bring(repo))
+                self._switch(scratch, record, status, began)
+            self._set_upstream(theirs)
+            line = line._replace(taken=_newest(line.taken, theirs.holds))
+            if planned.after == there:  # carried from here, it must not pass for newer work
+                line = line._replace(time=max(line.time + 1, theirs.time), fingerprint=theirs.fingerprint)
+            carry.write_line(hive, self._project, line)
+        return brought
 
+    def _undo(self, *, ends_line: bool) -> Brought:
+        repo = self._repo
+        if not (commit := switch.last_bring(repo)):
+            raise HiveError("there is no bring to undo in this checkout.")
+        if switch.cut_short(repo) and not self._dry_run:
+            locks.clear_dead(repo.git_dir, repo.root)
+        last = switch.read(repo, commit)
+        with scratch_for(repo) as scratch:
+            began, status = time.time_ns(), self._status(last.before.branch)
+            ours = _snapshot(scratch, status, [last.before.files, last.after.files])
+            whole = plan.finished(scratch, ours, last.before, last.after) if status.busy else ours
+            planned = plan.undo(scratch, whole, last.before, last.after, last.moves)
+            self._check(planned, "the last bring was not undone", "pi-hive bring --undo")
+            if ends_line and not self._dry_run:  # so that no other node takes the undo for an edit
+                name = f"{work.checkout_key(self._hive, self._project)}-{began}"
+                carry.write_line(self._hive, self._project, Line(name, self._line().time, "", last.taken))
+            if not self._dry_run:
+                record = Record(ours, planned.after, planned.moves, {}, last.earlier, is_undo=True)
+                switch.switch(repo, scratch, record, status.ignored, began)
+            return _described(scratch, ours, planned)._replace(changed=True)
 
-def _run(hive: Hive, project: Project, repo: Repo, planned: Move) -> None:
-    move.run(repo, planned, partial(held.note(project).write, hive))
+    def _switch(self, scratch: Scratch, record: Record, status: Status, began: int) -> None:
+        try:
+            switch.switch(self._repo, scratch, record, status.ignored, began)
+        except (OSError, HiveError) as error:
+            with suppress(OSError, HiveError):
+                if switch.cut_short(self._repo):
+                    self._undo(ends_line=False)
+            half = "It is half done: run `pi-hive bring` again, or `pi-hive bring --undo`."
+            outcome = half if switch.cut_short(self._repo) else "The checkout is as it was."
+            raise HiveError(f"the bring failed: {describe(error).rstrip('.')}. {outcome}") from error
 
+    def _line(self) -> Line:
+        return carry.read_line(self._hive, self._project, self._own)
 
-def _newest(repo: Repo, others: list[Work], own: Work | None, here: Held) -> Work | None:
-    """Another checkout's, unless this one has carried on from it."""
-    works = [each for each in (*others, own) if each and each.has_code]
-    landed = [each for each in works if carry.has_landed(repo, each, here)]
-    unfinished = [each for each in works if not any(each.went_into(done.clock) for done in landed)]
-    candidates = [each for each in others if each in unfinished or not each.intact]
-    newest = max(candidates, key=lambda each: each.time, default=None)
-    if own and own in unfinished and (not newest or newest.went_into(own.clock)):
-        return own
-    return newest
+    def _status(self, branch: str) -> Status:
+        status = self._repo.status()
+        if status.busy not in ("", "bring"):
+            raise HiveError(f"a {status.busy} is in progress here. Finish or abort it first.")
+        rows = self._repo.text("for-each-ref", "--format=%(refname) %(worktreepath)", BRANCHES).split("\n")
+        folder = dict(row.partition(" ")[::2] for row in rows).get(BRANCHES + branch)
+        if folder and branch != status.branch:
+            raise HiveError(f"the branch {branch} is checked out in {folder}. Run this there.")
+        return status
 
+    def _base(self, theirs: Work) -> Work:
+        """The newest work that went into both theirs and this checkout. A forgetting may have removed it."""
+        line = self._line()
+        both = {name: each for name, each in theirs.holds.items() if name in (line.name, *line.taken)}
+        older = {
+            name: min(each, line.taken.get(name, each), key=itemgetter(0)) for name, each in both.items()
+        }
+        name = max(older, key=lambda each: older[each][0], default="")
+        when, blob = older.get(name, (0, ""))
+        if blob == theirs.blob:
+            return theirs
+        with suppress(GitError):
+            if blob := blob or (name and format2.blob_of(self._hive, name, when)):
+                return work.parse(self._hive.git.run("cat-file", "blob", blob))
+        return Work()
 
-def _why_nothing(project: Project, others: list[Work]) -> str:
-    if any(each.has_code for each in others):
-        return "there is nothing to bring: the project's remote has all of it. Use `git pull`."
-    hint = "A node with hive_carry_work carries it with each answer of pi's, until it is pushed."
-    return f"the hive has no carried work for {project.id}. {'' if others else hint}".strip()
-
-
-def _left_behind(repo: Repo, others: list[Work], newest: Work | None) -> list[str]:
-    notes = [
-        f"The newest work on {each.node} stayed there: {each.problem}." for each in others if each.problem
-    ]
-    for each in [newest] if newest else others:
-        notes += [f"Stayed on {each.node}: {carry.left_home(each)}."] if each.home else []
-        if lacking := [path for path in each.ignored if not os.path.lexists(os.path.join(repo.root, path))]:
-            notes.append(f"Ignored on {each.node}, and not here: {some(lacking, MOST_NAMED)}.")
-    return notes
-
-
-def _check_needs(repo: Repo, status: Status, newest: Work) -> None:
-    if not newest.intact:
-        raise HiveError(
-            f"the work from {newest.node} was changed in the hive, as by `pi-hive forget`, so it "
-            "would arrive broken. pi's next answer there carries it again, without any file that holds a "
-            "forgotten text."
+    def _states(self, scratch: Scratch, theirs: Work) -> tuple[State, State | None]:
+        """Their checkout, and the base. A file that stayed home there was not changed, as far as we know."""
+        if commit := _missing(self._repo, theirs):
+            raise HiveError(
+                f"the work from {theirs.node} builds on commit {commit[:7]}, which this clone lacks. Run "
+                f"`git fetch {self._repo.remote} {commit}`. If the remote lacks it too, push the branch from "
+                f"{theirs.node}."
+            )
+        there, earlier = _rebuild(scratch, theirs), self._base(theirs)
+        if not earlier.has_code or _missing(self._repo, earlier):
+            return there, None
+        base, listed = (
+            _rebuild(scratch, earlier),
+            {*(path for path, _ in theirs.home), *(theirs.ignored or ())},
         )
-    if status.busy:
-        raise HiveError(f"a {status.busy} is in progress here. Finish or abort it first.")
-    if commit := rebuild.missing_commit(repo, newest):
-        raise HiveError(
-            f"the work from {newest.node} builds on commit {commit[:7]}, which this clone lacks. "
-            "Run `git fetch` first."
-        )
-    if status.head and not newest.head:
-        raise HiveError(
-            f"the repo on {newest.node} has no commit yet, and this one has. Run `git pull` there first."
-        )
-    if newest.branch != status.branch and (folder := repo.worktree_of(newest.branch)):
-        raise HiveError(f"the branch {newest.branch} is checked out in {folder}. Run this there.")
+        for field in ("staged", "files"):
+            changes = history.diff(scratch.git, getattr(base, field), getattr(there, field)).items()
+            unseen = {
+                path: new
+                for path, (_, new) in changes
+                if path in earlier.uncommitted
+                and (is_listed(path, listed) or (theirs.ignored is None and not new))
+            }
+            base = base._replace(**{field: scratch.amend(getattr(base, field), unseen)}) if unseen else base
+        return there, base
+
+    def _fetch(self, theirs: Work) -> None:
+        """By its id too, for a shallow clone or one of a single branch."""
+        repo = self._repo
+        if _missing(repo, theirs):
+            self._run_fetch(repo.remote)
+        if commit := _missing(repo, theirs):
+            self._run_fetch(repo.remote, f"{commit}:{FETCHED}/{commit}")
+        if _missing(repo, theirs):
+            self._run_fetch("--all")
+
+    def _run_fetch(self, *words: str) -> None:
+        """With no terminal, so that ssh cannot ask for a passphrase on pi's screen."""
+        command, quiet = ("git", "fetch", "--no-recurse-submodules", *words), subprocess.DEVNULL
+        root, env = self._repo.root, self._repo.env
+        with subprocess.Popen(
+            command, cwd=root, env=env, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
+        ) as fetch:
+            try:
+                fetch.wait(self._hive.config.timeout)
+            except subprocess.TimeoutExpired:
+                os.killpg(fetch.pid, signal.SIGTERM)
+
+    def _source(self, theirs: Work) -> str:
+        return "" if theirs in self._others[:1] or theirs is self._own else f" --from {theirs.node}"
+
+    def _check(self, planned: Plan, lead: str, command: str) -> None:
+        problems, remedies = [], []
+        if planned.clashes:
+            problems.append(f"changes here to {some(planned.clashes, MOST_NAMED)}")
+            remedies.append("marks the clashing lines, as `git merge` does")
+        if planned.diverged:
+            problems.append(
+                f"commits that are only here: {some([c[:7] for c in planned.diverged], MOST_NAMED)}"
+            )
+            remedies.append("keeps those commits on a branch of their own")
+        if problems and not self._merge:
+            raise HiveError(
+                f"{lead}: that clashes with {', and with '.join(problems)}. "
+                f"`{command} --merge` goes ahead, and {' and '.join(remedies)}."
+            )
+
+    def _left_behind(self, works: Iterable[Work]) -> list[str]:
+        notes = [
+            f"The newest work on {each.node} stayed there: {each.problem}."
+            for each in self._others
+            if each.problem
+        ]
+        for each in works:
+            notes += [f"Stayed on {each.node}: {carry.left_home(each)}."] if each.home else []
+            if lacking := [
+                path for path in each.ignored or () if not os.path.lexists(f"{self._repo.root}/{path}")
+            ]:
+                notes.append(f"Ignored on {each.node}, and not here: {some(lacking, MOST_NAMED)}.")
+        return notes
+
+    def _set_upstream(self, theirs: Work) -> None:
+        repo, section = self._repo, f"branch.{theirs.branch}"
+        if theirs.upstream and f"{section}.merge" not in repo.config:
+            remote = theirs.upstream[0] or repo.remote
+            if remote == "." or f"remote.{remote}.url" in repo.config:
+                repo.run("config", f"{section}.remote", remote)
+                repo.run("config", f"{section}.merge", theirs.upstream[1])
 
 
-def _check_losses(plan: Plan, newest: Work) -> None:
-    problems = []
-    if plan.obstacles:
-        problems.append(
-            f"changes here to {some(plan.obstacles, MOST_NAMED)}. "
-            "Put them aside with `git stash -u`, or move them if git ignores or hides them"
-        )
-    if lost := plan.lost_commits():
-        problems.append(
-            f"commits that are only here: {some([commit[:7] for commit in lost], MOST_NAMED)}. "
-            "Push them, or keep them under another name with `git branch -M NAME`"
-        )
-    if problems:
-        raise HiveError(
-            f"nothing was brought from {newest.node}. It would lose {'. It would lose '.join(problems)}."
-        )
-
-
-def _remarks(repo: Repo, plan: Plan, newest: Work) -> list[str]:
-    notes = [f"Your own {some(plan.kept, MOST_NAMED)} stayed as before."] if plan.kept else []
-    tip = plan.move.before.refs.get(BRANCHES + newest.branch, "")
-    if tip and {*repo.commits(tip, newest.head)} - {*repo.unpushed(tip)}:
-        notes.append(
-            f"The remote has newer commits that {newest.node} had not pulled; `git pull` gets them back."
-        )
-    if plan.moves_submodule:
+def _described(scratch: Scratch, ours: State, planned: Plan) -> Brought:
+    git, after, notes = scratch.git, planned.after, []
+    changes = history.diff(git, ours.files, after.files)
+    dirty, still = history.diff(git, ours.head, ours.files), history.diff(git, ours.head, after.files)
+    deleted = [path for path, change in changes.items() if not change.new]
+    reverted = [path for path in changes if path in dirty and path not in still and changes[path].new]
+    if planned.clashes:
+        notes.append(f"Settle the clash in {some(planned.clashes, MOST_NAMED)}; look for <<<<<<<.")
+    for branch, (old, new) in planned.moves.items():
+        if new and branch.startswith(plan.KEPT) and branch != after.branch:
+            notes.append(f"Commit {new[:7]}, which was here before, is kept on the branch {branch}.")
+        elif old and new and not git.leads_to(new, old) and not git.unpushed(old, new):
+            notes.append(
+                "The branch goes back behind the remote's newer commits; `git pull` gets them again."
+            )
+    if any(is_submodule(*change) for change in changes.values()):
         notes.append("A submodule moved: run `git submodule update --init`.")
-    return notes
+    found = Brought(after != ours, branch=after.branch, commit=after.head, notes=notes)
+    return found._replace(files=list(changes), deleted=deleted, reverted=reverted)
 
 
-def _stays_home(hive: Hive, repo: Repo, status: Status, private: PrivateWork, path: str) -> bool:
-    with closing(Blobs(repo, "")) as blobs:
-        gatherer = Gatherer(repo, blobs, Screen(hive), private)
-        _, home = gatherer.working_files(status._replace(changed={path: status.changed[path]}))
-    return bool(home) or private.has_path(path)
+def _known(hive: Hive) -> str:
+    works = [each for each in work.stored(hive).values() if each.has_code]
+    places = sorted({f"{each.project} ({each.folder} on {each.node})".lstrip() for each in works})
+    if not places:
+        return " A node with hive_carry_work carries unfinished work until it is pushed."
+    remedy = "If one of them is this project, give this clone that remote with `git remote set-url`."
+    return f" The hive has work for {some(places, MOST_NAMED)}. {remedy}"
 
 
-def _with_scratch_objects(repo: Repo, scratch: str) -> Repo:
-    """The same repo, but new objects go to `scratch`, so that a refusal leaves no trace."""
-    objects = repo.text("rev-parse", "--path-format=absolute", "--git-path", "objects")
-    files.replace(f"{scratch}/objects/info/alternates", os.fsencode(f"{objects}\n"))
-    trial = copy.copy(repo)
-    trial.env = {**repo.env, "GIT_OBJECT_DIRECTORY": f"{scratch}/objects"}
-    return trial
+def _newest(*several: Taken) -> Taken:
+    pairs = (item for taken in several for item in taken.items())
+    return dict(sorted(pairs, key=lambda item: item[1][0]))
+
+
+def _missing(repo: Repo, carried: Work) -> str:
+    """A commit that the work builds on, and that this clone lacks."""
+    inside = {"", *(step.id for step in carried.commits)}
+    needed = {carried.head, *(parent for step in carried.commits for parent in step.parents)} - inside
+    return next((commit for commit in sorted(needed) if not repo.has(commit)), "")
+
+
+def _rebuild(scratch: Scratch, carried: Work) -> State:
+    def tree_after(step: Step, tree: str) -> str:
+        format2.write_blobs(scratch.blobs, step.edits)
+        return scratch.apply(tree, step.patch, step.entries) if step.entries else tree
+
+    for step in carried.commits:
+        if not scratch.git.has(step.id):
+            if not step.commit.startswith(
+                f"tree {tree_after(step, scratch.clean(step.parent).files)}\n".encode()
+            ):
+                raise HiveError(
+                    f"commit {step.id[:7]} cannot be made again here. Push it from {carried.node}."
+                )
+            scratch.git.run("hash-object", "-w", "-t", "commit", "--stdin", stdin=step.commit)
+    index = tree_after(carried.staged, scratch.clean(carried.head).files)
+    return State(carried.branch, carried.head, index, tree_after(carried.unstaged, index))
+
+
+def _snapshot(scratch: Scratch, status: Status, trees: Iterable[str]) -> State:
+    """The checkout, with whatever stands where one of the trees has a change: git may ignore or hide it."""
+    root, paths = scratch.git.root, set()
+    for path, change in status.changed.items():
+        full = f"{root}/{path}"
+        is_bulky = not change.staged and os.path.isfile(full) and os.lstat(full).st_size > MOST_BYTES
+        is_unreadable = os.path.isfile(full) and not os.access(full, os.R_OK)
+        if change.edited and not (
+            is_submodule(change.staged) or path[-1] == "/" or is_bulky or is_unreadable
+        ):
+            paths.add(path)
+    for tree in filter(None, trees):
+        for path, (_, new) in history.diff(scratch.git, status.head, tree).items():
+            if is_file(root, path):
+                paths.add(path)
+            elif new and (blocker := files.obstacle(root, path)):
+                paths.add(blocker)
+            elif new and not is_submodule(new):
+                paths.update(inside for inside, _ in files.walk(root, path, links=True))
+    return scratch.snapshot(status, status.head, paths)

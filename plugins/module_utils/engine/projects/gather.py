@@ -1,20 +1,24 @@
-"""Reading a checkout's unfinished work out of its repo."""
+"""Reading a checkout's unfinished work out of its repo, and showing all of it to the door."""
 
-import errno
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
 from ..errors import HiveError
-from ..store import files, history
-from ..store.git import Blobs, blob_id
+from ..sessions.private import Private, literal_rule
+from ..store import files, history, layout
+from ..store.git import pack, unpack
 from ..store.history import Change, Entry
-from ..store.hive import MEGABYTE
-from . import edits
-from .private_work import PrivateWork
-from .repo import Changed, Repo, Status, is_listed
-from .screen import MOST_FILE_BYTES, TOO_LARGE, Screen
-from .work import Commit, File, Work, line
+from ..store.hive import MEGABYTE, Hive
+from ..sync.door import Door
+from .repo import Changed, Repo, Status, is_submodule
+from .scratch import Scratch, is_file
+from .work import Step, Work
 
-MOST_FILES, MOST_COMMITS, MOST_BYTES = 1000, 100, 5 * MEGABYTE
-MOST_IGNORED_NAMED = 50
+MOST_FILES, MOST_COMMITS, MOST_IGNORED_NAMED = 1000, 100, 200
+MOST_FILE_BYTES, MOST_BYTES = 2 * MEGABYTE, 5 * MEGABYTE
+TOO_LARGE = f"it is over {MOST_FILE_BYTES // MEGABYTE} MB"
+NO_ROOM = f"it would take the work over {MOST_BYTES // MEGABYTE} MB"
 PUSH = "Push it with git"
 
 
@@ -22,127 +26,179 @@ class StaysHomeError(HiveError):
     """Its text is the reason."""
 
 
+def without_private(hive: Hive, repo: Repo, status: Status) -> Status:
+    """What lies in a folder of hive_private is not even named."""
+    kept = Private(hive)
+    hidden = {path for path in (*status.changed, *status.ignored) if kept.has_folder(f"{repo.root}/{path}")}
+    changed = {path: change for path, change in status.changed.items() if path not in hidden}
+    return status._replace(changed=changed, ignored=[path for path in status.ignored if path not in hidden])
+
+
 class Gatherer:
-    def __init__(self, repo: Repo, blobs: Blobs, screen: Screen, private: PrivateWork) -> None:
-        self._repo, self._blobs, self._screen, self._private = repo, blobs, screen, private
-        self._size = 0
+    """Code is never masked: it would arrive broken. What the door objects to stays home."""
+
+    def __init__(self, hive: Hive, repo: Repo, scratch: Scratch) -> None:
+        self._repo, self._scratch, self._git = repo, scratch, scratch.git
+        self._door, self._private = Door(hive, folder=repo.root), Private(hive)
+        self._pushed = ""  # the newest commit of this branch that the remote has
+        self._room = MOST_BYTES
 
     def work(self, status: Status) -> Work:
         """A file that cannot travel is left out and named. Raises StaysHomeError if nothing can."""
+        repo, config = self._repo, self._repo.config
+        if status.busy == "bring":
+            raise StaysHomeError("a bring was cut short. Run `pi-hive bring` there to finish it")
         if status.busy:
             raise StaysHomeError(f"a {status.busy} is in progress. Finish it")
-        if self._repo.config.get("extensions.objectformat", "sha1") != "sha1":
+        if config.get("extensions.objectformat", "sha1") != "sha1":
             raise StaysHomeError(f"the repo's ids are not SHA-1. {PUSH}")
         if len(status.changed) > MOST_FILES:
             raise StaysHomeError(
                 f"over {MOST_FILES} files are changed or new. Ignore some, or push them with git"
             )
-        unpushed = self._repo.unpushed(status.head)
+        remote, merge = (config.get(f"branch.{status.branch}.{key}", "") for key in ("remote", "merge"))
+        upstream = ["" if remote == repo.remote else remote, merge] if merge and "/" not in remote else []
+        if reason := self._door.text(os.fsencode(" ".join([status.branch, *upstream]))):
+            raise StaysHomeError(f"the branch needs another name, since {reason}")
+        unpushed = repo.unpushed(status.head)
+        if len(unpushed) > MOST_COMMITS:  # as after a rebase on the repo that this one is a fork of
+            unpushed = repo.unpushed(status.head, "--remotes")
         if len(unpushed) > MOST_COMMITS:
             raise StaysHomeError(f"no remote has its last {len(unpushed)} commits. {PUSH}")
+        self._pushed = f"{unpushed[0]}^" if unpushed else status.head
         commits = [self._commit(commit) for commit in unpushed]
-        carried, home = self.working_files(status)
+        staged, unstaged, home = self._uncommitted(status)
         ignored = sorted(status.ignored, key=lambda path: path.rstrip("/").count("/"))[:MOST_IGNORED_NAMED]
         return Work(
             branch=status.branch,
             head=status.head,
-            home=home,
-            ignored=[self._screen.name(path) for path in ignored],
+            upstream=upstream,
+            home=[[self.name(path), reason] for path, reason in sorted(home.items())],
+            ignored=list(map(self.name, ignored)) if repo.shows_untracked else None,
             commits=commits,
-            files=carried,
+            staged=staged,
+            unstaged=unstaged,
         )
 
-    def working_files(self, status: Status) -> tuple[list[File], list[list[str]]]:
-        carried, home = [], []
-        filtered, ignored = self._repo.filtered(status.changed), set(status.ignored)
-        for path, change in sorted(status.changed.items()):
-            try:
-                if path in filtered:
-                    raise StaysHomeError("git stores it through a filter")
-                # After `git rm --cached`, a file is listed as deleted and as ignored.
-                if not change.staged and is_listed(path, ignored):
-                    raise StaysHomeError("it is ignored")
-                file = self._working_file(path, change)
-            except StaysHomeError as reason:
-                home.append([self._screen.name(path), str(reason)])
-            else:
-                carried += [file] if file.entry != change.old else []
-            self._check_size()
-        return carried, home
+    def name(self, text: str) -> str:
+        """A path or a branch, as it may be written down."""
+        return "(name withheld)" if self._door.text(os.fsencode(text)) else text
 
-    def _working_file(self, path: str, change: Changed) -> File:
-        if change.is_submodule or path.endswith("/"):
-            raise StaysHomeError("it is a repo of its own")
-        try:
-            found = files.version(self._repo.root, path, MOST_FILE_BYTES)
-        except OSError as error:
-            raise StaysHomeError(TOO_LARGE if error.errno == errno.EFBIG else "it cannot be read") from error
-        if not found:
-            return self._passed(File(path))
-        new = Entry(self._repo.mode(change, found.mode), blob_id(found.data))
-        if change.old and change.old.blob == new.blob:
-            return self._passed(File(path, *new))
-        return self._edited(path, Change(change.old, new), found.data)
-
-    def _commit(self, commit: str) -> Commit:
+    def _commit(self, commit: str) -> Step:
         """A commit travels whole or not at all, since its id covers all of it."""
-        text = self._blobs.read(commit)
-        parents = parents_in(text) or [""]
-        # A merge differs little from one of its parents.
-        diffs = {parent: history.diff(self._repo, parent, commit) for parent in parents}
-        parent = min(diffs, key=lambda each: len(diffs[each]))
-        if self._private.has_commit(commit) or any(map(self._private.has_path, diffs[parent])):
+        step = Step(commit=self._scratch.blobs.read(commit))
+        diffs = {parent: history.diff(self._git, parent, commit) for parent in step.parents or [""]}
+        parent = min(diffs, key=lambda each: len(diffs[each]))  # a merge differs little from one of them
+        changes = diffs[parent]
+        if any(self._private.has_folder(f"{self._repo.root}/{path}") for path in changes):
             raise StaysHomeError(f"commit {commit[:7]} has private work")
-        known = {old.blob for old, _ in diffs[parent].values() if old}
-        found, place = [], "its message"
-        try:
-            decoded = text.decode(errors="surrogateescape")
-            if reason := self._screen.text(text) or self._screen.text(line(decoded)):
-                raise StaysHomeError(reason)
-            for path, change in diffs[parent].items():
-                place = self._screen.name(path)
-                found.append(self._committed_file(path, change, known))
-                if self._size > MOST_BYTES:
-                    break
-        except StaysHomeError as reason:
-            raise StaysHomeError(
-                f"commit {commit[:7]} cannot travel without {place}: {reason}. "
-                "Change that commit, or push it with git"
-            ) from reason
-        self._check_size()
-        return Commit(commit, decoded, parent, found)
+        known = {old.blob for old, _ in changes.values() if old}
+        problems = {"its message": self._door.text(step.commit)}
+        if len(changes) > MOST_FILES:
+            raise StaysHomeError(f"commit {commit[:7]} changes over {MOST_FILES} files. {PUSH}")
+        for path in self._filtered((path for path in changes if changes[path].new), ["filter.lfs"]):
+            problems[path] = "git-lfs keeps its content outside the commit"
+        for path, change in changes.items():
+            problems[path] = problems.get(path) or self._objection(path, change, known)
+        for place, reason in problems.items():
+            if reason:
+                lead = f"commit {commit[:7]} cannot travel without {self.name(place)}"
+                raise StaysHomeError(f"{lead}: {reason}. Change that commit, or push it with git")
+        return self._step(parent, commit, changes, known)._replace(commit=step.commit, parent=parent)
 
-    def _committed_file(self, path: str, change: Change, known: set[str]) -> File:
-        if not change.new:
-            return self._passed(File(path))
-        if change.new.blob in known or change.new.mode == history.SUBMODULE:
-            return self._passed(File(path, *change.new))
-        if self._blobs.size(change.new.blob) > MOST_FILE_BYTES:
-            raise StaysHomeError(TOO_LARGE)
-        return self._edited(path, change, self._blobs.read(change.new.blob))
+    def _uncommitted(self, status: Status) -> tuple[Step, Step, dict[str, str]]:
+        """The trees hold only the changed paths, so that the size of the repo does not matter."""
+        scratch, home = self._scratch, self._unreadable(status.changed)
+        changed = {path: change for path, change in status.changed.items() if path not in home}
+        if not changed:
+            return Step(), Step(), home
+        head = scratch.amend("", {path: change.old for path, change in changed.items()})
+        edited = (path for path, change in changed.items() if change.edited)
+        state = scratch.snapshot(status._replace(changed=changed), head, edited)
+        pairs = ((head, state.staged), (state.staged, state.files))
+        diffs = [history.diff(self._git, *pair) for pair in pairs]
+        known = {change.old.blob for change in changed.values() if change.old}
+        for path, change in (item for changes in diffs for item in changes.items()):
+            if path not in home and (reason := self._objection(path, change, known)):
+                home[path] = reason
+        for path in changed:  # a file cannot arrive where one that stays home is in its way
+            if any(each.startswith(f"{path}/") or path.startswith(f"{each}/") for each in home):
+                home.setdefault(path, "it replaces a file or folder that stays")
+        staged, unstaged = (
+            self._step(*pair, {path: each for path, each in changes.items() if path not in home}, known)
+            for pair, changes in zip(pairs, diffs, strict=True)
+        )
+        return staged, unstaged, home
 
-    def _edited(self, path: str, change: Change, data: bytes) -> File:
-        assert change.new
-        old = change.old.blob if change.old and change.old.mode != history.SUBMODULE else ""
-        if old and self._blobs.size(old) > MOST_FILE_BYTES:
-            old = ""
-        before = self._blobs.read(old) if old else b""
-        if reason := self._screen.file(path, data, before):
-            raise StaysHomeError(reason)
-        return self._passed(File(path, *change.new, old, edits.between(before, data)))
+    def _unreadable(self, changed: Mapping[str, Changed]) -> dict[str, str]:
+        """The paths that stay home whatever they hold, with the reason."""
+        root, room = self._repo.root, self._room
+        home = dict.fromkeys(self._filtered(changed, self._repo.filters), "git stores it through a filter")
+        excluded = set(files.text(self._repo.common_dir, "info/exclude").split("\n"))
+        sizes = {path: os.lstat(f"{root}/{path}").st_size for path in changed if is_file(root, path)}
+        for path in sorted(changed, key=lambda each: sizes.get(each, 0)):
+            change, size = changed[path], sizes.get(path, 0)
+            # `bring` excludes what was ignored before it, and a .gitignore can outrank that.
+            was_ignored = not excluded.isdisjoint(map(literal_rule, layout.parents(f"{path}/")))
+            if is_submodule(change.old, change.staged) or path.endswith("/"):
+                home[path] = "it is a repo of its own"
+            elif path in sizes and not change.staged and (was_ignored or not change.edited):
+                home[path] = "it is ignored"
+            elif size > MOST_FILE_BYTES:
+                home[path] = TOO_LARGE
+            elif path in sizes and not os.access(f"{root}/{path}", os.R_OK, follow_symlinks=False):
+                home[path] = "it cannot be read"
+            elif not change.old and (room := room - size) < 0:
+                home[path] = NO_ROOM
+        return home
 
-    def _passed(self, file: File) -> File:
-        stored = line(file)
-        if reason := self._screen.text(stored):
-            raise StaysHomeError(reason)
-        self._size += len(stored)
-        return file
+    def _objection(self, path: str, change: Change, known: set[str]) -> str:
+        """Why this change may not leave. A file that was deleted or moved sends only its name."""
+        blobs, door = self._scratch.blobs, self._door
+        if reason := door.text(os.fsencode(path)):
+            return reason
+        if not _needs_patch(change.new, known):
+            return ""
+        sides = [each.blob if each and not is_submodule(each) else "" for each in change]
+        if any(blob and blobs.size(blob) > MOST_FILE_BYTES for blob in sides):
+            return TOO_LARGE
+        old, new = (blobs.read(blob) if blob else b"" for blob in sides)
+        reason = door.carried(path, new, old, self._is_pushed)
+        if old and not reason:  # a patch also quotes the lines that it removes
+            reason = door.carried(path, old, new, self._is_pushed)
+        lines = Counter(new.splitlines(keepends=True))
+        lines.subtract(old.splitlines(keepends=True))
+        size = sum(len(line) * abs(count) for line, count in lines.items())
+        if reason or size > self._room:
+            return reason or NO_ROOM
+        self._room -= size
+        return ""
 
-    def _check_size(self) -> None:
-        if self._size > MOST_BYTES:
-            raise StaysHomeError(f"it is over {MOST_BYTES // MEGABYTE} MB. {PUSH}")
+    def _step(self, old: str, new: str, changes: Mapping[str, Change], known: set[str]) -> Step:
+        paths = [path for path, change in changes.items() if _needs_patch(change.new, known)]
+        patch = self._scratch.patch(old, new, paths) if paths else b""
+        return Step({path: change.new for path, change in changes.items()}, patch)
+
+    def _is_pushed(self, value: bytes) -> bool:
+        search = ("grep", "--quiet", "--fixed-strings", "--all-match", "-f", "-", self._pushed, "--")
+        if not self._pushed or not value.strip():
+            return False
+        process = self._git.start(*search)
+        process.communicate(value)
+        return process.returncode == 0
+
+    def _filtered(self, paths: Iterable[str], filters: Iterable[str]) -> list[str]:
+        """Those that git stores through one of the filters, such as git-lfs or git-crypt."""
+        wanted = self._repo.filters.intersection(filters)
+        answers = (
+            unpack(self._repo.run("check-attr", "-z", "--stdin", "filter", stdin=pack(paths)))
+            if wanted
+            else []
+        )
+        return [
+            path for path, name in zip(answers[::3], answers[2::3], strict=True) if f"filter.{name}" in wanted
+        ]
 
 
-def parents_in(commit: bytes) -> list[str]:
-    header = commit.partition(b"\n\n")[0].split(b"\n")
-    return [row.removeprefix(b"parent ").decode() for row in header if row.startswith(b"parent ")]
+def _needs_patch(new: Entry | None, known: set[str]) -> bool:
+    return bool(new and new.blob not in known and not is_submodule(new))

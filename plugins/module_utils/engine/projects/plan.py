@@ -1,147 +1,138 @@
-"""What bringing some work would change in a checkout, and what of the checkout's own stands in the way."""
+"""What a bring or an undo would make of a checkout. It is tried on scratch, so a clash changes nothing."""
 
-import os
-from collections.abc import Callable
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from ..store import files, history
-from ..store.git import unpack
-from ..store.history import Entry
-from . import rebuild
-from .held import Held
-from .move import Move, Side
-from .repo import BRANCHES, Changed, Repo, Status, is_listed, is_submodule
-from .work import Work, tip_mark
+from ..store import history
+from ..store.history import Change, Entry
+from .repo import is_submodule
+from .scratch import Scratch, State
 
-
-class Plan:
-    """`obstacles` would be lost. `kept` are the checkout's own changes that stay beside the work.
-
-    `stays_home` says whether a changed file here is of a kind that never travels.
-    """
-
-    def __init__(
-        self,
-        repo: Repo,
-        status: Status,
-        work: Work,
-        held: Held,
-        stays_home: Callable[[str], bool],
-        scratch: str,
-    ) -> None:
-        self._repo, self._status, self._work, self._held = repo, status, work, held
-        self._replaceable = held.seen_by(work)
-        self._index, self._hidden = _read_index(repo)
-        self.obstacles: list[str] = []
-        self.kept: list[str] = []
-        # The entry in the work's last commit, for each path that is to be made as the work has it.
-        self._committed = {path: new for path, (_, new) in history.diff(repo, status.head, work.head).items()}
-        self.moves_submodule = any(map(is_submodule, self._committed.values()))
-        for file in work.files:
-            self._committed.setdefault(file.path, self._change(file.path).old)
-        self._sort_own_changes(stays_home)
-        carried = {file.path for file in work.files}
-        rest = (path for path, new in self._committed.items() if new and not is_submodule(new))
-        self.new_files = rebuild.working_files(repo, work, set(rest) - carried, scratch)
-        self.move = self._move()
-
-    def lost_commits(self) -> list[str]:
-        """Those that no branch would lead to any more."""
-        repo, status, work = self._repo, self._status, self._work
-        tips = {work.branch: repo.resolve(BRANCHES + work.branch) or ""} if work.branch else {}
-        tips |= {} if status.branch else {"": status.head}
-        return [
-            commit
-            for branch, tip in tips.items()
-            if tip_mark(branch, tip) not in self._replaceable
-            for commit in repo.commits(
-                tip, work.head, "--remotes", *(() if branch else ("--branches", "--tags"))
-            )
-        ]
-
-    def _sort_own_changes(self, stays_home: Callable[[str], bool]) -> None:
-        """For the paths that the work does not have. Two lines of work in tracked files are not mixed."""
-        left_there = {path for path, _ in self._work.home} | {*self._work.ignored}
-        for path, change in self._status.changed.items():
-            if path in self._committed:
-                continue
-            if is_listed(path, left_there) or change.is_submodule:
-                self.kept.append(path)
-            elif self._is_replaceable(path):
-                self._committed[path] = change.old
-            elif not change.tracked or stays_home(path):
-                self.kept.append(path)
-            else:
-                self.obstacles.append(path)
-
-    def _move(self) -> Move:
-        repo, status, work = self._repo, self._status, self._work
-        before: dict[str, Entry | None] = {}
-        after: dict[str, Entry | None] = {}
-        for path in sorted(self._committed):
-            found = files.summary(self.new_files, path)
-            now, new = repo.on_disk(path), Entry(found.mode, found.blob) if found else None
-            if self._would_lose(path, now, new):
-                self.obstacles.append(path)
-            if now != new:
-                before[path], after[path] = now, new
-        deleted = {path for path, new in after.items() if not new}
-        for path in after.keys() - deleted:
-            self.obstacles += sorted(_in_the_way(repo.root, path) - deleted - {*self.obstacles})
-        staged = [
-            path for path, new in self._committed.items() if path in after or new != self._index.get(path)
-        ]
-        refs = {
-            BRANCHES + name: repo.resolve(BRANCHES + name) or ""
-            for name in (status.branch, work.branch)
-            if name
-        }
-        here = BRANCHES + status.branch if status.branch else status.head
-        there = BRANCHES + work.branch if work.branch else work.head
-        return Move(
-            Side(here, refs, before, {path: self._index.get(path) for path in staged}, self._held),
-            Side(
-                there,
-                refs | ({there: work.head} if work.branch else {}),
-                after,
-                {path: self._committed[path] for path in staged},
-                self._held.after(work),
-            ),
-        )
-
-    def _would_lose(self, path: str, now: Entry | None, new: Entry | None) -> bool:
-        change = self._change(path)
-        if path in self._hidden:
-            return True
-        if (change.tracked and path not in self._status.changed) or self._is_replaceable(path):
-            return False
-        if change.staged not in (change.old, now, new, self._committed[path], None):
-            return True
-        return now not in (new, change.old) and not change.is_submodule
-
-    def _is_replaceable(self, path: str) -> bool:
-        return self._repo.mark(path, self._change(path)) in self._replaceable
-
-    def _change(self, path: str) -> Changed:
-        return self._status.changed.get(path) or Changed(self._index.get(path), self._index.get(path))
+KEPT = "pi-hive/"  # begins the name of a branch that keeps commits which would otherwise be on none
+Moves = Mapping[str, Sequence[str]]  # by branch, its old and its new commit; empty text for none
 
 
-def _read_index(repo: Repo) -> tuple[dict[str, Entry], set[str]]:
-    """Also the paths whose changes git status hides, as with assume-unchanged or a sparse checkout."""
-    entries, hidden = {}, set()
-    for row in unpack(repo.run("ls-files", "--stage", "-v", "-z")):
-        fields, _, path = row.partition("\t")
-        flag, mode, blob, _ = fields.split()
-        entries[path] = Entry(mode, blob)
-        if flag != "H":
-            hidden.add(path)
-    return entries, hidden
+class Plan(NamedTuple):
+    """`clashes` are paths. `diverged` has commits that `after` lacks, and the other side never saw."""
+
+    after: State
+    moves: Moves
+    clashes: Sequence[str]
+    diverged: Sequence[str]
 
 
-def _in_the_way(root: str, path: str) -> set[str]:
-    """A file where `path` needs a folder, or all that is in a folder where it needs to be a file."""
-    if blocker := files.obstacle(root, path):
-        return {blocker}
-    if os.path.islink(os.path.join(root, path)):
-        return set()
-    inner_repo = {f"{path}/.git"} if os.path.isdir(os.path.join(root, path, ".git")) else set()
-    return inner_repo | {inside for inside, _ in files.walk(root, path, links=True)}
+def bring(scratch: Scratch, ours: State, theirs: State, base: State | None) -> Plan:
+    """`base` is the newest carried work that both sides have had."""
+    git = scratch.git
+    base = _still_shared(scratch, base, ours, theirs) if base else None
+    tip = git.tip(theirs.branch) if theirs.branch else "" if ours.branch else ours.head
+    head, diverged = _new_head(scratch, tip, theirs, base)
+    # Without a base: their changes on the new head, and ours on top, as `git switch --merge` would.
+    moved, clashes = _merge(scratch, scratch.clean(theirs.head), scratch.clean(head), theirs)
+    after, more = _merge(scratch, scratch.clean(ours.head), ours, moved)
+    clashes += more
+    if base and (clashes or base.branch == theirs.branch):
+        went_on = git.leads_to(ours.head, base.head) and git.leads_to(head, ours.head)
+        if head == ours.head or (head == theirs.head and (ours.head == base.head or went_on)):
+            after, clashes = _merge(scratch, base, ours, theirs)
+    after = after._replace(branch=theirs.branch, head=head)
+    return Plan(after, _moves(scratch, ours, after, tip), sorted(set(clashes)), diverged)
+
+
+def undo(scratch: Scratch, ours: State, before: State, after: State, moves: Moves) -> Plan:
+    """What was done since the bring stays. So does a branch that has commits from since then."""
+    git = scratch.git
+    base = after if ours.head in (before.head, after.head) else scratch.clean(ours.head)
+    merged, clashes = _merge(scratch, base, ours, before)
+    merged = merged._replace(branch=before.branch, head=before.head)
+    tip = git.tip(before.branch) if before.branch else ""
+    is_untouched = all(git.tip(branch) in pair for branch, pair in moves.items())
+    back = {branch: [git.tip(branch), old] for branch, (old, _) in moves.items() if is_untouched}
+    later = [] if git.leads_to(before.head, tip) else git.unpushed(tip, before.head, after.head)
+    return Plan(merged, {**back, **_moves(scratch, ours, merged, tip, after.head)}, clashes, later)
+
+
+def finished(scratch: Scratch, ours: State, before: State, after: State) -> State:
+    """A half-changed checkout, as if the bring had ended. Half of a rename would read as an edit."""
+
+    def whole(now: str, old: str, new: str) -> str:
+        changes, rest = history.diff(scratch.git, old, new), history.diff(scratch.git, now, new)
+        waiting = (path for path in changes.keys() & rest if rest[path].old in (changes[path].old, None))
+        return scratch.amend(now, {path: changes[path].new for path in waiting})
+
+    staged = whole(ours.staged, before.staged, after.staged)
+    return ours._replace(staged=staged, files=whole(ours.files, before.files, after.files))
+
+
+def _new_head(scratch: Scratch, tip: str, theirs: State, base: State | None) -> tuple[str, list[str]]:
+    """Where their branch is to stand, given its `tip` here; and the commits here that stand against that."""
+    git = scratch.git
+    if git.leads_to(theirs.head, tip):
+        return theirs.head, []
+    if base and base.branch == theirs.branch:
+        if theirs.head == base.head:  # only this side has committed or amended
+            return tip, []
+        if git.leads_to(base.head, tip):  # they had all of this side's commits, and rewrote them
+            return theirs.head, []
+    if git.leads_to(tip, theirs.head):
+        return tip, []
+    # A commit that was force-pushed away is still in the reflog of the remote's branch.
+    once_pushed = git.text("merge-base", "--fork-point", f"{git.remote}/{theirs.branch}", tip, ok=(0, 1, 128))
+    return theirs.head, git.unpushed(tip, theirs.head, once_pushed)
+
+
+def _moves(scratch: Scratch, ours: State, after: State, tip: str, *given_up: str) -> Moves:
+    """The branch's own move, and a new branch for any unpushed commit that it or a detached HEAD leaves."""
+    git, moves = scratch.git, {}
+    left = [(after.branch, tip, ())] + ([] if ours.branch else [("detached", ours.head, ("--branches",))])
+    for branch, commit, kept_by in left:
+        name = f"{KEPT}{branch}-{commit[:7]}"
+        if branch and git.unpushed(commit, after.head, *given_up, *kept_by):
+            moves[name] = [git.tip(name), commit]
+    return moves | ({after.branch: [tip, after.head]} if after.branch else {})
+
+
+def _merge(scratch: Scratch, base: State, ours: State, theirs: State) -> tuple[State, list[str]]:
+    """Where only what is staged clashes, theirs is staged. The files still have both sides' changes."""
+    files, clashes = scratch.merge(base.files, ours.files, theirs.files)
+    index, staged_clashes = scratch.merge(base.staged, ours.staged, theirs.staged)
+    return theirs._replace(staged=theirs.staged if staged_clashes else index, files=files), clashes
+
+
+def _still_shared(scratch: Scratch, base: State, *sides: State) -> State | None:
+    """To stash, reset or clean away all of some work is no edit of it, and must not delete it elsewhere."""
+    committed = scratch.clean(base.head)
+    for side in sides:
+        fork = history.merge_base(scratch.git, base.head, side.head) or ""
+        if fork != base.head and _has_dropped(
+            scratch, side.files, scratch.clean(fork).files, committed.files
+        ):
+            return None
+    if any(_has_dropped(scratch, side.files, committed.files, base.files) for side in sides):
+        return committed._replace(branch=base.branch)
+    return base
+
+
+def _has_dropped(scratch: Scratch, tree: str, old: str, new: str) -> bool:
+    """Whether nothing of the change from `old` to `new` is in `tree`, not even in other words."""
+    changes, since = history.diff(scratch.git, old, new), history.diff(scratch.git, old, tree)
+    if not changes or any(
+        _survives(scratch, changes[path], since[path].new) for path in changes.keys() & since
+    ):
+        return False
+    return bool(changes.keys() - since) or not scratch.merge(old, tree, new)[1]
+
+
+def _survives(scratch: Scratch, change: Change, now: Entry | None) -> bool:
+    if now == change.new or not change.old or is_submodule(now, *change):
+        return True
+    old, new, lines = (_lines(scratch, each) for each in (*change, now))
+    return bool((new - old) & (lines - old) or (old - new) & (old - lines))
+
+
+def _lines(scratch: Scratch, entry: Entry | None) -> Counter[bytes]:
+    """Blank lines and lone brackets prove nothing."""
+    lines = scratch.blobs.read(entry.blob).splitlines() if entry else []
+    return Counter(line for line in lines if re.search(rb"[\w\x80-\xff]", line))

@@ -1,29 +1,31 @@
 """Running git in one of the user's own repos, and reading what is unfinished there."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from ..store import files, history, layout
-from ..store.git import Git, pack, unpack
+from ..sessions.private import is_under
+from ..sessions.project import Project, own_git_dir
+from ..store import history, layout
+from ..store.git import Git, unpack
 from ..store.history import Entry
-from .work import mark
 
 BRANCHES = "refs/heads/"
+FETCHED = "refs/pi-hive/fetched"  # pushed commits that no remote-tracking branch here leads to
+CUT_SHORT = "pi-hive-bringing"  # in .git, while a bring or an undo changes the checkout
+SHOW_UNTRACKED = "status.showuntrackedfiles"
 _SETTINGS = {
+    "apply.ignoreWhitespace": "no",
+    "apply.whitespace": "nowarn",
     "core.fsmonitor": "",
     "core.hooksPath": os.devnull,
+    "core.quotePath": "false",
     "core.safecrlf": "false",
     "log.showSignature": "false",
 }
-_USERS_OWN = (
-    "GIT_CONFIG_GLOBAL",
-    "GIT_CONFIG_NOSYSTEM",
-    "GIT_CONFIG_SYSTEM",
-    "GIT_EXEC_PATH",
-    "GIT_SSH_COMMAND",
-)
+_USERS_OWN = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GIT_CONFIG_SYSTEM", "GIT_EXEC_PATH", "GIT_SSH")
 _OPERATIONS = {
+    CUT_SHORT: "bring",
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
     "MERGE_HEAD": "merge",
@@ -31,23 +33,14 @@ _OPERATIONS = {
     "REVERT_HEAD": "revert",
     "BISECT_LOG": "bisect",
 }
-# By the number of fields that `git status --porcelain=v2` puts before the path.
-_FIELDS = {"1": 8, "u": 10}
 
 
 class Changed(NamedTuple):
-    """A path that `git status` lists, with its entries in HEAD and in the index."""
+    """A path that `git status` lists: its entries in HEAD and the index, and whether its file differs."""
 
     old: Entry | None = None
     staged: Entry | None = None
-
-    @property
-    def tracked(self) -> bool:
-        return bool(self.old or self.staged)
-
-    @property
-    def is_submodule(self) -> bool:
-        return is_submodule(self.old) or is_submodule(self.staged)
+    edited: bool = True
 
 
 class Status(NamedTuple):
@@ -63,48 +56,56 @@ class Status(NamedTuple):
 class Repo(Git):
     """Unlike in the hive, the user's settings hold: they say what is ignored, and how lines end.
 
-    No hook runs, and no command takes a lock that it can do without.
+    No hook runs. Unless it is `writable`, neither does a filter or a fetch: they write under .git.
     """
 
-    def __init__(self, root: str, *, run_filters: bool = False) -> None:
-        super().__init__(root)
-        self.root = root
-        self.env = {
-            name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name in _USERS_OWN
-        }
-        self.env.update(
-            GIT_LITERAL_PATHSPECS="1",
-            GIT_OPTIONAL_LOCKS="0",
-            GIT_NO_REPLACE_OBJECTS="1",
-            GIT_TERMINAL_PROMPT="0",
-            LC_ALL="C",
-        )
-        self.git_dir = self.text("rev-parse", "--absolute-git-dir")
-        self.config = dict(row.partition("\n")[::2] for row in unpack(self.run("config", "-z", "--list")))
-        self._filters = {key.rpartition(".")[0] for key in self.config if key.startswith("filter.")}
-        settings = dict(_SETTINGS)
-        if not run_filters:  # git-lfs writes under .git when it runs, and so does a partial clone's fetch
+    def __init__(self, project: Project, *, writable: bool = False, config: Mapping[str, str] | None = None):
+        super().__init__(own_git_dir(project.root), project.root)
+        self.root, self.common_dir = project.root, project.git_dir
+        self.env = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or k.startswith(_USERS_OWN)}
+        self.env.update(LC_ALL="C", GIT_LITERAL_PATHSPECS="1", GIT_NO_REPLACE_OBJECTS="1")
+        self.env.update(GIT_OPTIONAL_LOCKS="0", GIT_TERMINAL_PROMPT="0")
+        if config is None:
+            config = dict(row.partition("\n")[::2] for row in unpack(self.run("config", "-z", "--list")))
+        self.config, self.settings = config, dict(_SETTINGS)
+        self.filters = {key.rpartition(".")[0] for key in config if key.startswith("filter.")}
+        if not writable:
             self.env["GIT_ALLOW_PROTOCOL"] = "none"
-            for name in self._filters:
-                settings |= {f"{name}.clean": "", f"{name}.process": "", f"{name}.required": "false"}
-        for index, (key, value) in enumerate(settings.items()):
+            for name in self.filters:
+                self.settings |= {f"{name}.clean": "", f"{name}.process": "", f"{name}.required": "false"}
+        self.configure({})
+
+    def configure(self, settings: Mapping[str, str]) -> None:
+        self.settings = {**self.settings, **settings}
+        for index, (key, value) in enumerate(self.settings.items()):
             self.env[f"GIT_CONFIG_KEY_{index}"], self.env[f"GIT_CONFIG_VALUE_{index}"] = key, value
-        self.env["GIT_CONFIG_COUNT"] = str(len(settings))
+        self.env["GIT_CONFIG_COUNT"] = str(len(self.settings))
+
+    @property
+    def remote(self) -> str:
+        """The one that the project is known by."""
+        names = [key[7:-4] for key in self.config if key.startswith("remote.") and key.endswith(".url")]
+        return "origin" if "origin" in names or not names else names[0]
+
+    @property
+    def shows_untracked(self) -> bool:
+        """In a repo of dotfiles, the untracked files are the whole home directory."""
+        is_home = is_under(os.path.realpath(os.path.expanduser("~")), self.root)
+        return not is_home and self.config.get(SHOW_UNTRACKED, "").lower() not in ("no", "false", "off", "0")
 
     def status(self) -> Status:
         options = ("--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=none")
-        listed = ("--untracked-files=all", "--ignored=matching")
+        listed = ("-uall", "--ignored=matching") if self.shows_untracked else ("-uno",)
         rows = unpack(self.run("status", "--porcelain=v2", "-z", *options, *listed))
         header = dict(row[2:].split(" ", 1) for row in rows if row[0] == "#")
         changed: dict[str, Changed] = {}
         for row in rows:
             if row[0] == "?":
-                changed.setdefault(row[2:], Changed())
-            elif row[0] in _FIELDS:
-                *fields, path = row.split(" ", _FIELDS[row[0]])
-                changed[path] = Changed(
-                    history.entry(fields[3], fields[-2]), history.entry(fields[4], fields[-1])
-                )
+                changed[row[2:]] = changed.get(row[2:], Changed())._replace(edited=True)
+            elif row[0] == "1":
+                _, states, _, old_mode, mode, _, old, staged, path = row.split(" ", 8)
+                entries = history.entry(old_mode, old), history.entry(mode, staged)
+                changed[path] = Changed(*entries, edited=states[1] != ".")
         under_way = [name for file, name in _OPERATIONS.items() if os.path.exists(f"{self.git_dir}/{file}")]
         under_way += ["merge" for row in rows if row[0] == "u"]
         return Status(
@@ -115,52 +116,23 @@ class Repo(Git):
             busy=under_way[0] if under_way else "",
         )
 
-    def on_disk(self, path: str) -> Entry | None:
-        """The file's very bytes, as they would be without git's line endings and filters."""
-        found = files.summary(self.root, path.rstrip("/"))
-        return Entry(found.mode, found.blob) if found else None
-
-    def mode(self, change: Changed, on_disk: str) -> str:
-        """On a Windows drive every file looks runnable, and git is told not to believe it."""
-        if on_disk == layout.LINK or self.config.get("core.filemode") != "false":
-            return on_disk
-        return change.staged.mode if change.staged else layout.FILE
-
-    def mark(self, path: str, change: Changed) -> str:
-        """The working file's mark, as carried work would have it."""
-        try:
-            now = self.on_disk(path)
-        except OSError:
-            return mark(path, Entry("", "unreadable"))
-        return mark(path, Entry(self.mode(change, now.mode), now.blob) if now else None)
-
-    def filtered(self, paths: Iterable[str]) -> set[str]:
-        """Those that git stores through a filter, such as git-lfs or git-crypt."""
-        if not self._filters:
-            return set()
-        answers = unpack(self.run("check-attr", "-z", "--stdin", "filter", stdin=pack(paths)))
-        pairs = zip(answers[::3], answers[2::3], strict=True)
-        return {path for path, name in pairs if f"filter.{name}" in self._filters}
-
-    def worktree_of(self, branch: str) -> str:
-        rows = self.text("for-each-ref", "--format=%(refname) %(worktreepath)", BRANCHES).split("\n")
-        return dict(row.partition(" ")[::2] for row in rows).get(BRANCHES + branch, "")
+    def tip(self, branch: str) -> str:
+        return self.text("rev-parse", "--quiet", "--verify", BRANCHES + branch, ok=(0, 1))
 
     def has(self, commit: str) -> bool:
         return self.succeeds("cat-file", "-e", f"{commit}^{{commit}}")
 
-    def commits(self, tip: str, *excluded: str) -> list[str]:
-        """The history of `tip` without that of the `excluded` revisions, parents first."""
-        return (
-            self.text("rev-list", *history.OLDEST_FIRST, tip, "--not", *excluded, "--").split() if tip else []
-        )
+    def leads_to(self, tip: str, commit: str) -> bool:
+        return commit in ("", tip) or self.succeeds("merge-base", "--is-ancestor", commit, tip)
 
-    def unpushed(self, tip: str) -> list[str]:
-        return self.commits(tip, "--remotes")
+    def unpushed(self, tip: str, *excluded: str) -> list[str]:
+        """The commits that the project's remote lacks, parents first. The other nodes may have no other."""
+        known = (f"--remotes={self.remote}", f"--glob={FETCHED}", *filter(None, excluded))
+        return self.text("rev-list", *history.OLDEST_FIRST, tip, "--not", *known, "--").split() if tip else []
 
 
-def is_submodule(entry: Entry | None) -> bool:
-    return bool(entry and entry.mode == history.SUBMODULE)
+def is_submodule(*entries: Entry | None) -> bool:
+    return any(entry and entry.mode == history.SUBMODULE for entry in entries)
 
 
 def is_listed(path: str, listing: Collection[str]) -> bool:

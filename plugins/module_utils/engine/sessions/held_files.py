@@ -20,6 +20,7 @@ class _Held(NamedTuple):
     """`paths` are hashes. By `blobs` a copy is known, or a file that was renamed.
 
     `watches` has the stamps from before the tool ran, by a name that begins with pi's process id.
+    It ends in "-memory" where the user has agreed to what the tool writes to memory.
     """
 
     paths: Sequence[str] = ()
@@ -42,7 +43,7 @@ def watch(hive: Hive, name: str) -> None:
 def end_watch(hive: Hive, name: str) -> list[str]:
     """Returns the paths that are held because of it."""
     before = _HELD.read(hive).watches.get(name)
-    paths = [] if before is None else [path for path in _changed(hive) if _stamp(hive, path) not in before]
+    paths = [] if before is None else [path for path in _changed(hive) if _is_new(hive, path, name, before)]
     blobs = {_blob(hive, path) for path in paths} - {""}
 
     def ended(note: _Held) -> _Held:
@@ -61,7 +62,7 @@ def holds(hive: Hive, path: str, data: bytes) -> bool:
     if note.has(path, blob_id(data)):
         _HELD.change(hive, lambda now: now._replace(paths=sorted({*now.paths, short_hash(path)})))
         return True
-    return any(_stamp(hive, path) not in before for before in note.watches.values())
+    return any(_is_new(hive, path, *each) for each in note.watches.items())
 
 
 def settle(hive: Hive) -> None:
@@ -90,6 +91,11 @@ def release(hive: Hive, top: str) -> list[str]:
     if paths:
         _HELD.change(hive, lambda note: _Held(rest, sorted(set(note.blobs) - blobs), note.watches))
     return paths
+
+
+def _is_new(hive: Hive, path: str, watch_name: str, before: Sequence[str]) -> bool:
+    is_agreed = watch_name.endswith("-memory") and layout.is_memory(path)
+    return not is_agreed and _stamp(hive, path) not in before
 
 
 def _is_watched(path: str) -> bool:

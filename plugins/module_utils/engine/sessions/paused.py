@@ -15,10 +15,13 @@ from typing import NamedTuple
 from ..store import files, layout
 from ..store.hive import Hive
 from ..store.notes import Cache, State
+from ..store.notices import HARMLESS, Notice
+from . import held_files
 from . import project as projects
 from .private import Private, is_under, short_hash
 from .project import Project
 
+PAUSED = "paused"
 ASKED, RELEASED = "asked", "released"
 MOST_FOLDERS_SEARCHED, MOST_MATCHES, LONGEST_PATH = 2000, 200, 4096
 
@@ -112,6 +115,21 @@ def listed(hive: Hive) -> list[Project]:
     """The paused projects that would otherwise be carried."""
     found = {projects.of(root, hive.root) for root in _ROOTS.read(hive).roots}
     return sorted(each for each in found if each and _could_be_carried(hive, each) and is_paused(hive, each))
+
+
+def notices(hive: Hive) -> list[Notice]:
+    """For the user alone: told to a model, even the names would travel in its transcript."""
+    problems = {
+        each.root: "Carrying is paused for {}: a private session may have changed it."
+        for each in listed(hive)
+    }
+    problems |= dict.fromkeys(held_files.listed(hive), "{} stays on this node: a private session changed it.")
+    return [
+        Notice(
+            PAUSED, problem.format(path), f"`pi-hive share {shlex.quote(path)}` releases it.", HARMLESS, path
+        )
+        for path, problem in problems.items()
+    ]
 
 
 def _could_be_carried(hive: Hive, project: Project) -> bool:

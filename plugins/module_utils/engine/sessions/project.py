@@ -110,7 +110,7 @@ def _remote(common: str, home: str) -> tuple[str, str, bool]:
 
 
 def _behind_alias(host: str, home: str) -> str:
-    """The host that an ssh alias stands for. Not a mere route, such as an IP address: that differs by node."""
+    """The host that an ssh alias stands for. Not a mere route to it, which differs by node."""
     config = f"{home}/.ssh/config"
     if host in _FORGES or not re.search(r"(?im)^\s*(hostname|include)\b", _text(config)):
         return host

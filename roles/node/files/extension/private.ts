@@ -2,27 +2,32 @@
 
 import { agentDir, background, realPath, within } from "./command.ts";
 import type { Conversation } from "./conversation.ts";
-import { tell } from "./display.ts";
+import { sendEvent, tell } from "./display.ts";
 import { fs, os, path, type sdk } from "./imports.ts";
 import { WAIT } from "./link.ts";
+import { PRIVATE, pauseProject, Pauses } from "./pause.ts";
 import { hasTurns } from "./transcript.ts";
 import { piFlags } from "./undocumented.ts";
 
 const PRIVATE_MARKER = "pi-hive-private";
-// Sub-agents and commands inherit it. It holds this process's id if it ends with the open session.
-const PRIVATE = "PI_HIVE_PRIVATE";
-// The id of the private session that may write to memory until its answer is complete.
+// The id of the private session that may write to memory until its tool call ends.
 const SHARING = "PI_HIVE_SHARING";
 const WRITES_MEMORY = /\bpi-hive\b[^\n;|&]*\s(close\s(?!\s*(-h|--help)\b)|tidy\s.*--apply\b)/;
+const READS_FILE = /(?:--(?:diary|working|apply)[ =]|(?<!<)<|\bcat\s)\s*["']?([^\s"'<>|;&)]{1,255})/g;
 const ANSWER_WITHIN = 120_000; // a program in RPC mode may never answer
 const PRIVATE_FOOTER = "(private session, stays here)";
 const NOT_SHARED = "This session is private, so nothing was written to the shared memory.";
 const WAS_SHARED = "This session is private from here on. What it has shared already stays shared.";
+const FOR_MODEL =
+  "This session is private. Its transcript stays on this node, and so does whatever its tools change, in a project or in " +
+  "the agent directory. Only what the user agrees to, word for word, goes into the shared memory. Never run `pi-hive share`.";
 const SENT_SWALLOWED = Symbol.for("pi-hive.private-message");
 
 export function registerPrivate(pi: sdk.ExtensionAPI, conversation: Conversation): void {
   pi.registerFlag("private", { type: "boolean", description: "Keep this session on this node, out of the hive" });
+  const pauses = new Pauses(pi);
   let isPrivate = false;
+  let modelKnows = false;
 
   /** The marker stays with the transcript when it is resumed or copied. */
   function keepHome(ctx: sdk.ExtensionContext, { inherited = false } = {}): void {
@@ -39,51 +44,69 @@ export function registerPrivate(pi: sdk.ExtensionAPI, conversation: Conversation
     if ((isPrivate ||= !!conversation.briefing?.private)) keepHome(ctx);
   }
 
-  pi.on("session_start", (event, ctx) => {
+  conversation.onOpen.push((ctx, reason) => {
     if (pi.getFlag("private")) process.env[PRIVATE] = "always";
-    const parent = event.reason === "new" && ctx.sessionManager.getHeader()?.parentSession;
+    const parent = reason === "new" && ctx.sessionManager.getHeader()?.parentSession;
     isPrivate = !!process.env[PRIVATE] || isMarked(ctx) || (!!parent && isHiddenFromGit(parent));
     // `pi -c` may only be passing through a shared session, so that one is marked when pi stays.
-    const isNew = !hasTurns(ctx) || event.reason === "fork" || !!piFlags().fork;
+    const isNew = !hasTurns(ctx) || reason === "fork" || !!piFlags().fork;
     if (isPrivate && (isNew || isMarked(ctx))) keepHome(ctx, { inherited: true });
     else ctx.ui.setStatus(PRIVATE_MARKER, undefined);
   });
   conversation.onReady.push(settle);
-  pi.on("before_agent_start", (_event, ctx) => settle(ctx));
-  pi.on("user_bash", (_event, ctx) => void settle(ctx));
-  pi.on("session_shutdown", ({ reason }) => {
+  pi.on("before_agent_start", async (_event, ctx) => {
+    settle(ctx);
+    if (!process.env[PRIVATE]) return;
+    if (!modelKnows) sendEvent(pi, FOR_MODEL);
+    modelKnows = true;
+    await pauseProject(ctx);
+  });
+  pi.on("session_compact", () => void (modelKnows = false));
+  pi.on("user_bash", async ({ command }, ctx) => {
+    settle(ctx);
+    const output = process.env[PRIVATE] && (await pauses.beforeCommand(command, ctx));
+    return output ? { result: { output, exitCode: 1, cancelled: false, truncated: false } } : undefined;
+  });
+  pi.on("tool_call", async (event, ctx) => {
+    if (!process.env[PRIVATE]) return undefined;
+    const words = wordsForMemory(event, ctx);
+    if (words && !(await mayShare(ctx, words))) return { block: true, reason: `${NOT_SHARED} Do not try another way.` };
+    // The hive's own tool asks by itself.
+    const reason = await pauses.beforeTool(event, ctx, !!words || /^(hive_)?remember$/.test(event.toolName));
+    return reason ? { block: true, reason } : undefined;
+  });
+  pi.on("turn_end", () => void delete process.env[SHARING]);
+  pi.on("session_shutdown", async ({ reason }, ctx) => {
+    await pauses.end(ctx);
     delete process.env[SHARING];
     if (process.env[PRIVATE] === String(process.pid) && (reason === "new" || reason === "resume")) delete process.env[PRIVATE];
   });
-
-  // A user's own skill may write the files in any way.
-  pi.on("input", async ({ text }, ctx) => {
-    if (/^\/skill:remember\b/.test(text) && !(await mayShare(ctx))) return { action: "handled" };
-  });
-  pi.on("tool_call", async (event, ctx) => {
-    if (writesMemory(event, ctx) && !(await mayShare(ctx))) return { block: true, reason: `${NOT_SHARED} Do not try another way.` };
-  });
-  pi.on("agent_settled", () => void delete process.env[SHARING]);
   sendSwallowedMessage(pi, conversation);
 }
 
-/** Whether this session may write to the shared memory. In a private one the user is asked, once for each answer. */
-export async function mayShare(ctx: sdk.ExtensionContext): Promise<boolean> {
-  const session = ctx.sessionManager.getSessionId();
-  if (!process.env[PRIVATE] || process.env[SHARING] === session) return true;
-  const question = "Write to the memory that every node shares? The transcript stays here.";
-  const agreed = ctx.hasUI && (await ctx.ui.confirm("This session is private", question, { timeout: ANSWER_WITHIN }));
-  if (agreed) process.env[SHARING] = session;
+/** Whether these words may go into the shared memory. In a private session the user sees them, and No is the default. */
+export async function mayShare(ctx: sdk.ExtensionContext, words: string): Promise<boolean> {
+  if (!process.env[PRIVATE]) return true;
+  const question = `This session is private. Write this to the memory that every node shares? The transcript stays here.\n\n${words}`;
+  const agreed = ctx.hasUI && (await ctx.ui.select(question, ["No", "Yes"], { timeout: ANSWER_WITHIN })) === "Yes";
+  if (agreed) process.env[SHARING] = ctx.sessionManager.getSessionId();
   else tell(ctx, ctx.hasUI ? NOT_SHARED : `${NOT_SHARED} /remember in pi's terminal interface asks first.`, "warning");
   return agreed;
 }
 
-function writesMemory({ toolName, input }: sdk.ToolCallEvent, ctx: sdk.ExtensionContext): boolean {
-  const given = input as { command?: unknown; path?: unknown };
-  if (toolName === "bash") return WRITES_MEMORY.test(String(given.command));
-  if (toolName !== "write" && toolName !== "edit") return false;
-  const file = path.resolve(ctx.cwd, String(given.path).replace(/^@/, "").replace(/^~(?=\/)/, os.homedir()));
-  return inAgentDir(file).startsWith("memory/");
+/** What this call would write to memory, if it is meant to. Any other way that it finds leaves the file held back. */
+function wordsForMemory({ toolName, input }: sdk.ToolCallEvent, ctx: sdk.ExtensionContext): string | undefined {
+  const given = input as { command?: unknown; path?: unknown; content?: unknown; edits?: { newText?: unknown }[] };
+  const resolved = (name: unknown) => path.resolve(ctx.cwd, String(name).replace(/^@/, "").replace(/^~(?=\/)/, os.homedir()));
+  if (toolName === "bash") {
+    const command = String(given.command);
+    if (!WRITES_MEMORY.test(command)) return undefined;
+    const inputs = [...command.matchAll(READS_FILE)].map(([, name]) => resolved(name));
+    const texts = inputs.filter((file) => fs.statSync(file, { throwIfNoEntry: false })?.isFile());
+    return [command, ...texts.map((file) => `${file}:\n${fs.readFileSync(file, "utf8")}`)].join("\n\n");
+  }
+  if ((toolName !== "write" && toolName !== "edit") || !inAgentDir(resolved(given.path)).startsWith("memory/")) return undefined;
+  return [`${given.path}:`, given.content, ...(given.edits ?? []).map((edit) => edit.newText)].filter(Boolean).join("\n");
 }
 
 function isMarked(ctx: sdk.ExtensionContext): boolean {

@@ -1,0 +1,199 @@
+"""The return trip: both checkouts have gone on, and nothing that was here is lost."""
+
+import pytest
+from pi_hive.errors import HiveError
+
+from tests.projects.clones import carried
+from tests.support.forgetting import interrupted
+
+
+@pytest.fixture(params=["coupons", "main"])
+def feature(request, on_wsl, on_air):
+    """A commit and uncommitted work, begun on wsl and brought to air."""
+    on_wsl.git("switch", "--quiet", "-C", request.param)
+    on_wsl.write("coupons.py", "RATE = 5\n")
+    on_wsl.commit("Add coupons")
+    on_wsl.edit("cart.py", "return 3\n", "return 3 - RATE\n")
+    on_wsl.write("notes.md", "Ask about VAT\n")
+    on_wsl.answer()
+    on_air.bring()
+    on_air.answer()
+    return request.param
+
+
+def test_an_undo_on_air_takes_nothing_from_wsl(feature, on_wsl, on_air):
+    commit = on_wsl.head
+    on_air.write("air.py", "pass\n")
+    on_air.answer()
+    on_air.undo()
+    assert on_air.git("status", "--porcelain") == "?? air.py"
+    on_air.answer()
+
+    on_wsl.bring()
+    assert on_wsl.git("rev-parse", feature) == commit
+    assert on_wsl.has("air.py") and on_wsl.has("notes.md") and "RATE" in on_wsl.read("cart.py")
+
+
+@pytest.mark.parametrize("clean_up", ["reset --hard origin/main", "stash -u"])
+def test_a_hotfix_after_cleaning_up_leaves_the_feature_on_wsl(feature, on_wsl, on_air, clean_up):
+    commit = on_wsl.head
+    on_air.git(*clean_up.split())
+    on_air.git("clean", "-fd")
+    on_air.git("switch", "--quiet", "main")
+    on_air.edit("cart.py", "return 15\n", "return 16\n")
+    on_air.answer()
+
+    on_wsl.bring()
+    assert "return 3 - RATE" in on_wsl.read("cart.py") and "return 15\n" not in on_wsl.read("cart.py")
+    assert on_wsl.has("notes.md") and on_wsl.git("rev-parse", feature) == commit
+
+
+def test_what_air_took_away_is_listed_and_undo_and_git_reach_it_after_later_brings(feature, on_wsl, on_air):
+    first = on_wsl.state()
+    on_air.edit("notes.md", "VAT", "VAT, today")
+    on_air.git("checkout", "cart.py")
+    on_air.delete("coupons.py")
+    on_air.answer()
+    told = on_wsl.run("bring").out
+    assert "Deleted: coupons.py" in told and "taken away: cart.py" in told
+    assert on_wsl.state() == on_air.state()
+
+    second = on_wsl.state()
+    on_air.edit("notes.md", "today", "tomorrow")
+    on_air.write("later.py", "pass\n")
+    on_air.answer()
+    on_wsl.bring()
+    on_wsl.git("reflog", "expire", "--expire=now", "--all")
+    on_wsl.git("gc", "--quiet", "--prune=now")
+    assert "3 - RATE" in on_wsl.git("show", "refs/pi-hive/before~1:cart.py")
+
+    on_wsl.undo()
+    assert on_wsl.state() == second
+    on_wsl.undo()
+    assert on_wsl.state() == first
+    with pytest.raises(HiveError, match="no bring to undo"):
+        on_wsl.undo()
+    on_wsl.bring()
+    assert on_wsl.state() == on_air.state()
+
+
+def test_edits_here_that_do_not_clash_stay_even_in_the_same_file(feature, on_wsl, on_air):
+    on_air.edit("cart.py", "3 - RATE", "3 - 2 * RATE")
+    on_air.answer()
+    on_wsl.append("README.md", "Now with coupons\n")
+    on_wsl.git("add", "README.md")
+    on_wsl.edit("cart.py", "return 15\n", "return 15.5\n")
+    on_wsl.answer()
+
+    assert on_wsl.is_offered("air")
+    on_wsl.bring()
+    assert "2 * RATE" in on_wsl.read("cart.py") and "15.5" in on_wsl.read("cart.py")
+    assert on_wsl.git("diff", "--cached", "--name-only") == "README.md"
+    on_wsl.answer()
+    on_air.bring()
+    assert on_air.state() == on_wsl.state()
+
+
+def test_a_real_clash_changes_nothing_and_its_remedy_works(feature, on_wsl, on_air):
+    on_air.edit("notes.md", "VAT", "tax")
+    on_air.answer()
+    on_wsl.edit("notes.md", "VAT", "duty")
+    before, untouched = on_wsl.state(), on_wsl.every_byte()
+
+    ran = on_wsl.run("bring")
+    assert ran.code == 1 and "notes.md" in ran.err and on_wsl.every_byte() == untouched
+    assert on_wsl.run(*ran.err.split("`")[1].split()[1:]).code == 0
+    assert (
+        on_wsl.read("notes.md") == "<<<<<<< here\nAsk about duty\n=======\nAsk about tax\n>>>>>>> brought\n"
+    )
+    on_wsl.undo()
+    assert on_wsl.state() == before
+
+
+def test_commits_on_both_sides_are_a_clash_and_no_branch_loses_one(feature, on_wsl, on_air):
+    on_air.commit("On air")
+    on_air.answer()
+    mine = on_wsl.commit("On wsl")
+    with pytest.raises(HiveError, match=f"only here: {mine[:7]}"):
+        on_wsl.bring()
+    on_wsl.bring(merge=True)
+    assert on_wsl.head == on_air.head and on_wsl.git("branch", "--contains", mine)
+
+
+def test_an_amend_on_air_arrives_and_the_old_commit_stays_on_a_branch(feature, on_wsl, on_air):
+    old = on_wsl.head
+    on_air.edit("coupons.py", "5", "6")
+    on_air.git("commit", "--quiet", "--amend", "-am", "Add better coupons")
+    on_air.answer()
+    on_wsl.bring()
+    assert on_wsl.state() == on_air.state() and on_wsl.git("branch", "--contains", old)
+
+
+def test_a_commit_on_wsl_and_a_new_branch_on_air_both_go_on_from_the_same_work(feature, on_wsl, on_air):
+    on_air.edit("notes.md", "VAT", "tax")
+    on_air.answer()
+    mine = on_wsl.commit()
+    on_wsl.bring()
+    assert on_wsl.head == mine and on_wsl.files() == on_air.files()
+
+    on_wsl.answer()
+    on_air.bring()
+    on_air.git("switch", "--quiet", "-c", "taxes")
+    on_air.edit("notes.md", "tax", "sales tax")
+    on_air.answer()
+    on_wsl.bring()
+    assert on_wsl.state() == on_air.state()
+
+
+def test_work_comes_home_by_way_of_a_third_node(feature, shop, master, on_wsl, on_air):
+    on_master = shop.clone(master)
+    for clone, old, new in ((on_air, "VAT", "tax"), (on_master, "tax", "duty")):
+        clone.bring()
+        clone.edit("notes.md", old, new)
+        clone.answer()
+    on_wsl.bring()
+    assert on_wsl.state() == on_master.state()
+
+
+def test_nothing_is_offered_where_air_only_asked_a_question(feature, hive, on_wsl, on_air):
+    assert not on_wsl.is_offered("air")
+    on_wsl.commit()
+    on_wsl.git("push", "--quiet", "origin", feature)
+    on_wsl.git("switch", "--quiet", "-c", "next")
+    on_wsl.answer()
+    on_air.answer()
+    assert not on_wsl.is_offered("air") and not on_air.is_offered("wsl")
+
+
+def test_work_that_air_finished_leaves_the_hive(feature, hive, on_air):
+    on_air.append("notes.md", "Done\n")
+    on_air.commit()
+    on_air.git("push", "--quiet", "origin", feature)
+    on_air.answer()
+    hive.converge()
+    assert not carried(on_air.node)
+
+
+@pytest.mark.slow
+def test_a_bring_that_is_killed_at_any_step_is_finished_by_the_next(on_wsl, on_air):
+    on_wsl.git("switch", "--quiet", "-c", "coupons")
+    on_wsl.git("mv", "src/old.py", "new.py")
+    on_wsl.commit()
+    on_wsl.delete("src")
+    on_wsl.write("src", "now a file\n")
+    on_wsl.append("cart.py", "# more\n")
+    on_wsl.answer()
+    on_air.node.sync()
+    before, half_done = on_air.state(), 0
+    for step in range(25, 200, 2):
+        was_killed = interrupted(lambda: on_air.bring(sync=False), step)
+        if on_air.has(".git/pi-hive-bringing"):
+            half_done += 1
+            assert "cut short" in on_air.carry().stays
+        on_air.bring(sync=False)
+        assert on_air.state() == on_wsl.state()
+        on_air.undo()
+        assert on_air.state() == before
+        if not was_killed:
+            break
+    assert half_done > 2
