@@ -1,18 +1,15 @@
-"""A sandbox hive that either release can provision. Each node runs the command that it was last given."""
+"""A sandbox hive that any release can provision. Each node runs the command that it was last given."""
 
 import json
 import os
+import subprocess
 
 from tests.provision.playbooks import play
 from tests.support import transcripts
-from tests.support.hive import Node
+from tests.support.hive import Node, git
 
-SKILL = "skills/deploy/SKILL.md"
-
-
-def using(checkout):
-    """The environment in which Ansible finds that checkout's collection."""
-    return {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(checkout / "collections")}
+SHOP_URL = "https://example.com/me/shop.git"  # never contacted
+ME = ("-c", "user.name=me", "-c", "user.email=me@example.com")
 
 
 class InstalledNode(Node):
@@ -24,19 +21,27 @@ class InstalledNode(Node):
         assert done.code == 0, done
         return done
 
+    def do_in(self, folder, *args):
+        done = subprocess.run(self.command(*args), cwd=folder, input="", capture_output=True, text=True)
+        assert done.returncode == 0, done
+        return done.stdout
+
     def close(self, session, text):
         self.do("close", "--session-id", session, "--summary", text, "--diary", "-", stdin=f"{text}\n")
 
-    def talk(self, session, text):
+    def talk(self, session, text, first=""):
+        """Returns the transcript's path. `first` is an entry that comes before the text."""
         path = f"sessions/--work--/2026-03-01T10-00-00-000Z_{session}.jsonl"
-        self.write(path, transcripts.header(session) + transcripts.entry(f"{session}-1", None, text=text))
+        self.write(path, transcripts.header(session) + first + transcripts.entry("m1", None, text=text))
+        return path
 
-    def commits(self):
-        return set(self.git("rev-list", "main").split())
+    def commit_offline(self):
+        self.go_offline()
+        assert self.run("sync").code == 75
+        self.go_online()
 
-    def cron_jobs(self):
-        lines = (self.root.parent / "crontab").read_text().splitlines()
-        return [line for line in lines if line and not line.startswith("#")]
+    def settings(self):
+        return json.loads(self.read("settings.json"))
 
 
 class Fleet:
@@ -44,19 +49,28 @@ class Fleet:
         self.folder = folder
         self.nodes = [InstalledNode(name, folder / name / "agent") for name in ("master", "wsl", "air")]
 
-    def play(self, checkout, name, *words, collection=None, expect=0, **variables):
-        extra = json.dumps({"hive_sandbox": str(self.folder), **variables})
+    def play(self, checkout, name, *words, expect=0):
+        extra = json.dumps({"hive_sandbox": str(self.folder), "hive_carry_work": True})
         arguments = ("-i", "inventory/local.yml", f"playbooks/{name}.yml", "-e", extra, *words)
-        return play(*arguments, cwd=checkout, env=using(collection or checkout), expect=expect)
+        env = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(checkout / "collections")}
+        return play(*arguments, cwd=checkout, env=env, expect=expect)
 
     def converge(self):
         for node in self.nodes * 2:
             node.do("sync")
-        assert len({node.head for node in self.nodes}) == 1
 
-    def clash(self):
-        """Leave an open conflict on every node."""
-        _, wsl, air = self.nodes
-        wsl.write(SKILL, "Deploy with blue-green.\n")
-        air.write(SKILL, "Deploy with a canary.\n")
-        self.converge()
+    def published(self):
+        """The bytes of every object in the remote."""
+        return git(self.folder / "pi.git", "cat-file", "--batch-all-objects", "--batch")
+
+    def clone(self, project, name):
+        """A clone of a project of the user's, whose one pushed commit has cart.py."""
+        origin, folder = self.folder / f"{project}.git", self.folder / name
+        if not origin.exists():
+            git(self.folder, "init", "--initial-branch=main", origin)
+            (origin / "cart.py").write_text("total = 0\n")
+            git(origin, "add", ".")
+            git(origin, *ME, "commit", "--message", "Open the shop")
+        git(self.folder, "clone", origin, folder)
+        git(folder, "remote", "set-url", "origin", SHOP_URL.replace("shop", project))
+        return folder
