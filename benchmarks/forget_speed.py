@@ -1,8 +1,15 @@
-"""The time and peak memory of a forget, and of a node that follows it. `make bench` runs this."""
+"""The time and peak memory of a forget and of a node that follows it, beside the last release's.
+
+`make bench` runs this. The last release builds the hive, and each engine then works on its own copy.
+"""
 
 from __future__ import annotations
 
 import argparse
+import resource
+import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,33 +17,75 @@ from pathlib import Path
 from pi_hive.store.layout import SEMANTIC
 
 from benchmarks.corpus import Corpus
-from benchmarks.timing import Work, row, table
-from tests.support.hive import Node, Sandbox, git
+from benchmarks.timing import ENGINE, Work, row, table, verdict
+from tests.support import releases
+from tests.support.hive import STARTERS, Sandbox, git
 
 CODE = "The door code is 7741-zebra"
 SHOWN_IN = 10  # one transcript in so many has the text in its stored system prompt
 PER_COMMIT = 100
+FACTS = 10
 
 
-def measure(label: str, node: Node, *words: str) -> None:
-    started = time.perf_counter()
-    peak = Work(node.command(*words), node.root).peak_megabytes()
-    row(label, f"{time.perf_counter() - started:.1f}", f"{peak:.0f}")
+class Fleet:
+    """The master and wsl in `folder`, run by one engine."""
+
+    def __init__(self, folder: Path, engine: Path) -> None:
+        self.folder = folder
+        (folder / "pi_hive").unlink(missing_ok=True)
+        (folder / "pi_hive").symlink_to(engine)
+
+    def command(self, node: str, *words: str) -> list[str]:
+        return [sys.executable, "-S", "-m", "pi_hive", "--dir", f"{node}/agent", *words]
+
+    def run(self, node: str, *words: str) -> None:
+        subprocess.run(self.command(node, *words), cwd=self.folder, check=True, capture_output=True)
+
+    def copy(self, folder: Path, engine: Path) -> Fleet:
+        shutil.copytree(self.folder, folder, symlinks=True)
+        fleet = Fleet(folder, engine)
+        for node in ("master", "wsl"):
+            git(folder / node / "agent", "config", "remote.origin.url", str(folder / "pi.git"))
+            git(folder / node / "agent", "update-index", "--refresh")
+        for node in ("master", "wsl", "master"):
+            fleet.run(node, "sync")
+        return fleet
+
+    def measure(self, node: str, *words: str) -> tuple[float, float, float]:
+        """Seconds, seconds of CPU, and peak megabytes."""
+        started, used = time.perf_counter(), _cpu_seconds()
+        peak = Work(self.command(node, *words), self.folder).peak_megabytes()
+        return time.perf_counter() - started, _cpu_seconds() - used, peak
 
 
-def fill(master: Node, transcripts: int) -> str:
+def _cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def fill(fleet: Fleet, transcripts: int) -> str:
     """Returns the id of a session from the start of history, so that every commit has to be rewritten."""
-    corpus = Corpus()
+    hive, corpus = Sandbox(fleet.folder), Corpus()
+    master, _ = (hive.configure(hive.bare_node(name)) for name in ("master", "wsl"))
+    for name, text in STARTERS.items():
+        master.write(name, text)
+    fleet.run("master", "sync")
     master.append(SEMANTIC, f"- {CODE}\n")
     private = corpus.write(master.root).stem.partition("_")[2]
-    master.run("close", "--session-id", private, "--summary", "A private talk about the clinic")
+    fleet.run("master", "sync")
+    (fleet.folder / "facts").write_text("".join(f"- Visit {n} to the ward went well\n" for n in range(FACTS)))
+    fleet.run(
+        "master", "close", "--session-id", private, "--summary", "About the clinic", "--semantic", "facts"
+    )
     for number in range(1, transcripts):
         path = corpus.write(master.root)
         if number % SHOWN_IN == 0:
             path.write_text(path.read_text().replace('"content":"', f'"content":"{CODE}\\n', 1))
         if number % PER_COMMIT == 0:
-            master.sync()
-    master.sync()
+            fleet.run("master", "sync")
+    for node, word in (("master", "sync"), ("master", "upkeep"), ("wsl", "sync")):
+        fleet.run(node, word)
+    (fleet.folder / "text").write_text(CODE)
     return private
 
 
@@ -44,23 +93,44 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--transcripts", type=int, default=10_000)
     count = parser.parse_args().transcripts
-    with tempfile.TemporaryDirectory() as folder:
-        hive = Sandbox(Path(folder))
-        master = hive.join("master")
-        private = fill(master, count)
-        master.run("upkeep")
-        wsl = hive.join("wsl")
-        (text := Path(folder, "text")).write_text(CODE)
-        table(f"At {count:,} transcripts", "Seconds", "Peak MB")
-        measure("`forget --text-file --dry-run`", master, "forget", "--text-file", str(text), "--dry-run")
-        measure(
-            f"`forget --text-file`, in 1 of {SHOWN_IN}", master, "forget", "--text-file", str(text), "--yes"
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        released = releases.check_out(folder / "release") / releases.ENGINE
+        (folder / "built").mkdir()
+        private = fill(built := Fleet(folder / "built", released), count)
+        fleets = built.copy(folder / "ours", ENGINE), built.copy(folder / "theirs", released)
+        steps = (
+            ("`forget --text-file --dry-run`", "master", "forget", "--text-file", "text", "--dry-run"),
+            (f"`forget --text-file`, in 1 of {SHOWN_IN}", "master", "forget", "--text-file", "text", "--yes"),
+            ("A node's next sync", "wsl", "sync"),
+            ("`forget --session`", "master", "forget", "--session", private, "--yes"),
+            ("A node's next sync", "wsl", "sync"),
         )
-        measure("A node's next sync", wsl, "sync")
-        measure("`forget --session`", master, "forget", "--session", private, "--yes")
-        measure("A node's next sync", wsl, "sync")
-        if git(wsl.root, "grep", "-l", "-e", CODE, "-e", private, "-e", "the clinic", check=False):
-            raise RuntimeError("the hive did not forget")
+        each = ("Seconds", "CPU seconds", "Peak MB")
+        table(
+            f"At {count:,} transcripts",
+            *(f"{unit}, now / {releases.LAST}" for unit in each),
+            "Ratio",
+            "Target",
+        )
+        for label, *words in steps:
+            ours, theirs = (fleet.measure(*words) for fleet in fleets)
+            cells = (f"{now:.1f} / {before:.1f}" for now, before in zip(ours, theirs, strict=True))
+            row(label, *cells, *verdict(ours[0] / theirs[0], 1))
+        for fleet in fleets:
+            if git(
+                fleet.folder / "wsl/agent",
+                "grep",
+                "-l",
+                "-e",
+                CODE,
+                "-e",
+                private,
+                "-e",
+                "the clinic",
+                check=False,
+            ):
+                raise RuntimeError("the hive did not forget")
 
 
 if __name__ == "__main__":

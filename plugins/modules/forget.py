@@ -63,7 +63,8 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import Params, Result, run
 from ..module_utils.engine.errors import UsageError
-from ..module_utils.engine.forget.run import Target, describe, forget, preview, session_named, texts_in
+from ..module_utils.engine.forget.run import describe, forget, preview
+from ..module_utils.engine.forget.target import Target, session_named, texts_in
 from ..module_utils.engine.provision.changes import Changes
 from ..module_utils.engine.store.hive import Hive
 
@@ -82,7 +83,7 @@ def work(params: Params, changes: Changes) -> Result:
     result = preview(hive, choose) if changes.dry_run else forget(hive, choose)
     return {
         "changed": bool(result.record or result.removed or result.edited or result.messages),
-        "report": describe(result).split("\n"),
+        "report": describe(result._replace(other_cases=())).split("\n"),
         "removed": result.removed,
         "edited": result.edited,
         "warnings": [result.mirror] if result.mirror else [],

@@ -11,7 +11,7 @@ from pi_hive.store import layout
 from pi_hive.store.layout import EPISODIC, SEMANTIC
 
 from tests.support import transcripts
-from tests.support.forgetting import at_a_distance, forget_text, traces, traces_anywhere
+from tests.support.forgetting import at_a_distance, facts, forget_text, stashed, traces, traces_anywhere
 from tests.support.hive import Sandbox, git
 from tests.support.keys import made_up
 
@@ -54,16 +54,14 @@ def test_a_shared_setting_stays_in_pis_own_file_and_nowhere_else_and_the_rest_go
     assert "remains" not in wsl.run("status").out and traces(wsl.root, "Zebediah") == []
 
 
-def test_structured_files_and_carried_work_lose_the_text_and_still_parse(hive, master):
+def test_json_and_quoted_text_lose_it_and_still_parse(hive, master):
     contents = {
         "keybindings.json": '{"chatId": 918273645, "who": "Ask Zebediah", "ids": [1, -918273645.5]}',
         "projects/state": '[{"id": 918273645}]',
         "projects/log.jsonl": "[918273645, 2]\n",
-        "projects/bot.yml": "owner: Zebediah Smith\nchat: 918273645\nZebediah: 'it is Zebediah'\n",
-        "skills/call/SKILL.md": "---\nname: call\ndescription: Zebediah's line\n---\nCall Zebediah.\n",
-        "projects/bot.py": "Zebediah_id = 918273645\nprint(Zebediah_id, 'Zebediah')\n",
-        ".hive/work/shop/state.json": json.dumps({"pid": 918273645, "patch": '+say("Zebediah")\n'}),
-        ".hive/work/shop/change.patch": "+ask Zebediah\n",
+        "projects/bot.yml": "owner: 'it is Zebediah'\n",
+        "skills/call/SKILL.md": "---\nname: call\n---\nCall Zebediah.\n",
+        "projects/bot.py": "print('Zebediah')\n",
     }
     for path, text in contents.items():
         master.write(path, text)
@@ -73,11 +71,33 @@ def test_structured_files_and_carried_work_lose_the_text_and_still_parse(hive, m
     assert traces_anywhere(hive, "Zebediah", "918273645") == {}
     parsed = [json.loads(master.read(path)) for path in list(contents)[:3]]
     assert parsed == [{"chatId": 0, "who": "Ask [forgotten]", "ids": [1, 0]}, [{"id": 0}], [0, 2]]
-    assert list(yaml.safe_load(master.read("projects/bot.yml")).values())[1:] == [0, "it is [forgotten]"]
-    _, front, body = master.read("skills/call/SKILL.md").split("---\n")
-    assert yaml.safe_load(front)["description"].endswith("'s line") and body == "Call [forgotten].\n"
-    assert subprocess.check_output(["python3", master.root / "projects/bot.py"]) == b"0 [forgotten]\n"
-    assert json.loads(master.read(".hive/work/shop/state.json"))["patch"] == '+say("[forgotten]")\n'
+    assert yaml.safe_load(master.read("projects/bot.yml")) == {"owner": "it is [forgotten]"}
+    assert master.read("skills/call/SKILL.md").endswith("---\nCall [forgotten].\n")
+    assert subprocess.check_output(["python3", master.root / "projects/bot.py"]) == b"[forgotten]\n"
+
+
+def test_a_text_that_a_file_cannot_lose_unharmed_is_refused_and_a_later_one_stays_home(hive, master, wsl):
+    contents = {
+        "projects/bot.yml": "owner: Zebediah\n",
+        "projects/bot.py": "zebediah_id = 7\n",
+        "skills/call/SKILL.md": "---\nname: call\ndescription: Zebediah's line\n---\n",
+    }
+    for path, text in contents.items():
+        master.write(path, text)
+    hive.converge()
+    (text := hive.folder / "text").write_text("Zebediah\n")
+    wsl.write("projects/own.yml", "owner: Zebediah\n")
+
+    ran = master.run("forget", "--text-file", text, "--yes")
+    assert ran.code == 2 and all(path in ran.err for path in contents) and "Zebediah" not in ran.err
+    for path, text in contents.items():
+        master.write(path, text.replace("ebediah", ""))
+    forget_text(master, "Zebediah")
+    hive.converge()
+
+    assert traces_anywhere(hive, "ebediah") == {"wsl": ["projects/own.yml"]}
+    assert [each["path"] for each in wsl.notices("held")] == ["projects/own.yml"]
+    assert wsl.read("projects/bot.yml") == "owner: Z\n" and not master.has("projects/own.yml")
 
 
 @pytest.mark.parametrize("then", ["sync", "edit", "amend", "push"])
@@ -110,6 +130,43 @@ def test_a_pull_by_hand_brings_back_no_old_work(hive, master, wsl, air, then):
     facts = master.read(SEMANTIC).splitlines()[2:]
     assert facts == ["- Lives in York", *typed]
     assert not master.has(PROMPT) and master.set_aside() == [] and traces_anywhere(hive, CODE) == {}
+
+
+@pytest.mark.parametrize(
+    "way", ["pull", "fetch and pull", "rebase", "squash", "pull and commit", "pull and push"]
+)
+def test_a_rebase_by_hand_brings_back_no_deleted_line(hive, master, wsl, air, way):
+    wsl.append(SEMANTIC, f"- {CODE}\n")
+    wsl.sync()
+    wsl.append(SEMANTIC, "- Lives in Leeds\n")
+    wsl.sync()
+    air.sync()
+    wsl.write(SEMANTIC, wsl.read(SEMANTIC).replace("- Lives in Leeds\n", ""))
+    wsl.sync()
+    forget_text(master, CODE)
+    air.append(SEMANTIC, "- From air\n")
+    air.git("commit", "--quiet", "-am", "air's own words")
+
+    if way in ("fetch and pull", "rebase", "squash"):
+        air.git("fetch", "--quiet")
+    if way == "rebase":
+        air.git("rebase", "--quiet", "origin/main")
+    elif way == "squash":
+        air.git("merge", "--quiet", "--squash", "origin/main")
+        air.git("commit", "--quiet", "-m", "squashed")
+    else:
+        air.git("pull", "--quiet", "--rebase")
+    later = ["- Since the pull"] if way == "pull and commit" else []
+    if later:
+        air.append(SEMANTIC, "- Since the pull\n")
+        air.git("commit", "--quiet", "-am", "later words")
+    if way == "pull and push":
+        air.git("push", "--quiet")
+    hive.converge()
+
+    assert facts(master) == ["- From air", *later] and traces_anywhere(hive, CODE) == {}
+    subjects = master.git("log", "--format=%s").splitlines()
+    assert subjects.count("air's own words") == 1 and subjects.count("later words") == len(later)
 
 
 @pytest.mark.parametrize("on_a_branch", [False, True])
@@ -197,7 +254,7 @@ def test_it_refuses_a_text_in_an_ignore_rule_and_a_rule_that_is_written_later_st
         "projects/b/.gitignore",
     ]
     assert traces(hive.remote, "quarry", "private plan") == [] and b"one letter" in hive.everything_pushed()
-    assert master.read("projects/b/.gitignore") == "*.log\n"
+    assert wsl.read("projects/b/.gitignore") == "*.log\nquarry*\n"
 
 
 def test_doctors_remedy_removes_a_key_that_only_another_node_knows(hive, master, wsl):
@@ -246,5 +303,5 @@ def test_repos_that_keep_their_refs_in_tables_forget_too(tmp_path, monkeypatch):
 
     forget_text(master, "quarry")
 
-    assert traces_anywhere(hive, "quarry") == {} and len(master.git("stash", "list").splitlines()) == 2
+    assert traces_anywhere(hive, "quarry") == {} and len(stashed(master)) == 2
     assert "quarry" not in master.git("reflog", "--all") + master.git("stash", "list")

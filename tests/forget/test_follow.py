@@ -10,9 +10,12 @@ from pi_hive.store.layout import EPISODIC, SEMANTIC
 from tests.support import transcripts
 from tests.support.forgetting import (
     at_a_distance,
+    close,
+    facts,
     forget_session,
     forget_text,
     interrupted,
+    stashed,
     traces,
     traces_anywhere,
 )
@@ -28,10 +31,6 @@ def known_everywhere(hive, master, wsl):
     wsl.write(transcripts.PATH, transcripts.header() + transcripts.entry("a", None, 0, CODE))
     wsl.sync()
     master.sync()
-
-
-def facts(node):
-    return sorted(line for line in node.read(SEMANTIC).splitlines() if line.startswith("- "))
 
 
 def restore(folder, backup):
@@ -67,6 +66,33 @@ def test_a_node_that_was_off_for_three_forgets_keeps_all_its_other_work(hive, ma
     merge = master.git("rev-list", "-1", "--merges", "HEAD")
     theirs = master.git("log", "--format=%s", f"{merge}^2")
     assert wsl.git("log", "--format=%s").count("join") == theirs.count("join")
+
+
+def test_closes_that_were_made_offline_keep_their_own_commits_and_trailers(hive, master, wsl):
+    wsl.go_offline()
+    for name in ("first", "second"):
+        close(wsl, name, f"The {name}, with {CODE}", semantic=f"- Learnt {name}")
+    forget_text(master, CODE)
+
+    wsl.go_online()
+    hive.converge()
+
+    for name in ("first", "second"):
+        shown = master.git("log", "-p", "--unified=0", f"--grep=^Closed-session: {name}$")
+        assert f"session: The {name}, with [forgotten]" in shown and shown.count("+- Learnt") == 1
+    assert traces_anywhere(hive, CODE) == {} and master.read(EPISODIC).count("with [forgotten]") == 2
+
+
+def test_the_master_removes_the_text_that_a_plain_clone_pushes_in_a_new_commit(hive, master, wsl, tmp_path):
+    forget_text(master, CODE)
+    git(tmp_path, "clone", "--quiet", str(hive.remote), "clone")
+    (tmp_path / "clone" / SEMANTIC).write_text(f"{master.read(SEMANTIC)}- Again: {CODE}\n")
+    git(tmp_path / "clone", "-c", "user.name=me", "-c", "user.email=me@home", "commit", "-qam", "again")
+    git(tmp_path / "clone", "push", "--quiet")
+
+    hive.converge()
+
+    assert traces_anywhere(hive, CODE) == {} and "- Again: [forgotten]" in facts(wsl)
 
 
 def test_pi_that_is_still_open_on_a_forgotten_session_brings_nothing_back(hive, master, wsl):
@@ -175,7 +201,7 @@ def test_a_kill_leaves_the_old_hive_or_the_new_one_and_a_rerun_finishes(hive, ma
 
     hive.converge()
     assert traces_anywhere(hive, CODE) == {} and facts(wsl) == ["- Obsolete", "- Tea"]
-    assert wsl.git("stash", "list", "--format=%gs") == "On main: 2: [forgotten]\nOn main: 1: [forgotten]"
+    assert sorted(patch.splitlines()[-1] for patch in stashed(wsl)) == ["+- stashed 1", "+- stashed 2"]
     assert master.read(EPISODIC).count("- unpushed, with [forgotten]\n") == 1
     assert json.loads(wsl.read(transcripts.PATH).splitlines()[1])["message"]["content"] == "[forgotten]"
 

@@ -12,26 +12,14 @@ from pi_hive.doctor.tree import secrets_in_history
 from pi_hive.forget import replace_history
 from pi_hive.store import fleet
 from pi_hive.store.hive import Hive
-from pi_hive.store.layout import EPISODIC, SEMANTIC
+from pi_hive.store.layout import SEMANTIC
 
 from tests.support import transcripts
-from tests.support.forgetting import forget_session, forget_text, traces, traces_anywhere
+from tests.support.forgetting import forget_session, forget_text, prompt, stashed, traces, traces_anywhere
 from tests.support.hive import git
 
 CODE = 'The "back" door code is 7741-zèbre'
 CORE = "7741-z"  # in every spelling of it
-PRIVATE = "019c0ffe-0000-7000-8000-00000000aaaa"
-
-
-def prompt(name, parent, text):
-    fields = {"type": "message", "id": name, "parentId": parent, "timestamp": "2026-03-01T10:00:00.000Z"}
-    return json.dumps({**fields, "message": {"role": "system", "content": text}}, ensure_ascii=False) + "\n"
-
-
-def close(node, session, summary, diary):
-    file = node.root.parent / "diary.md"
-    file.write_text(diary)
-    assert node.run("close", "--session-id", session, "--summary", summary, "--diary", file).code == 0
 
 
 @pytest.fixture
@@ -83,64 +71,11 @@ def test_a_door_code_leaves_every_file_name_message_ref_and_cache(hive, master, 
     assert b"a plan\n" in wsl.files().values()
     assert len(wsl.files()["projects/data.bin"]) == len(CODE.encode()) + 3
     assert wsl.git("rev-parse", "v1^{}", "withheld-1234") == git(hive.remote, "rev-parse", "v1^{}", "side")
-    assert len(wsl.git("stash", "list").splitlines()) == 2
-    assert "stashed 1: [forgotten]" in wsl.git("stash", "show", "-p", "stash@{1}")
+    assert len(stashed(wsl)) == 2 and "stashed 1: [forgotten]" in "".join(stashed(wsl))
     with pytest.raises(AssertionError, match="non-fast-forward"):
         wsl.git("push", "--force", "origin", "main~1:main")
 
     assert not forget_text(master, CODE).record and master.head == wsl.head
-
-
-def test_a_private_session_takes_its_memory_copies_and_forked_entries_along(hive, master, wsl):
-    path = f"sessions/--work--/2026-03-01T10-00-00-000Z_{PRIVATE}.jsonl"
-    entries = transcripts.entry("p1", None, 1, "my diagnosis") + transcripts.entry(
-        "p2", "p1", 2, "diagnosis 2"
-    )
-    for copy in (path, f"conflicts/air-1234abcd/{path}", "projects/saved.txt"):
-        wsl.write(copy, transcripts.header(PRIVATE) + entries)
-    wsl.write(path.replace(".jsonl", "/run-0/session.jsonl"), transcripts.header("sub") + entries)
-    header = json.dumps({**json.loads(transcripts.header("fork")), "parentSession": f"/agent/{path}"}) + "\n"
-    wsl.write(
-        "sessions/--work--/T_fork.jsonl", header + entries + transcripts.entry("f1", "p2", 3, "own words")
-    )
-    close(wsl, "before", "Fixed the pump", "### What happened today\nPump fixed.")
-    close(
-        wsl,
-        PRIVATE,
-        "Talked about my diagnosis",
-        "### What happened today\nClinic.\n\n---\n\nThe diagnosis was hard.",
-    )
-    diary = next(name for name in wsl.files() if name.endswith(".md") and "diary/" in name)
-    wsl.append(diary, "A line added by hand.\n")
-    close(wsl, "after", "Fixed the fan", "Fan fixed.")
-    shown = prompt("a", None, wsl.run("load").out) + prompt(
-        "b", "a", "cut here:\nThe diagnosis was hard.\nrest"
-    )
-    wsl.write(
-        transcripts.PATH,
-        transcripts.header() + shown + transcripts.entry("c", "b", 1, wsl.run("load", "--json").out),
-    )
-    wsl.append(EPISODIC, f"- 2026-03-01 10:00 | {PRIVATE[:8]} | A diagnosis, closed by hand\n")
-    hive.converge()
-
-    result = forget_session(master, PRIVATE[:30])
-    hive.converge()
-
-    assert len(result.removed) == 4 and result.messages == 1
-    assert traces_anywhere(hive, "diagnosis", "Clinic", PRIVATE) == {}
-    assert [line.split(" | ")[1] for line in wsl.read(EPISODIC).splitlines()[2:]] == ["before", "after"]
-    for text in (
-        wsl.read(diary),
-        json.loads(wsl.read(transcripts.PATH).splitlines()[1])["message"]["content"],
-    ):
-        assert (
-            "### What happened today\nPump fixed.\nA line added by hand.\n\n---\n\n## " in text
-            and "Fan fixed." in text
-        )
-    [own] = map(json.loads, wsl.read("sessions/--work--/T_fork.jsonl").splitlines()[1:])
-    assert (own["id"], own["parentId"]) == ("f1", None)
-    assert "session: Fixed the fan" in wsl.git("log", "--format=%s")
-    assert not forget_session(master, PRIVATE[:30]).record
 
 
 def test_it_shows_what_would_go_and_changes_nothing_until_it_is_told_to(hive, master, text_file):
@@ -171,7 +106,7 @@ def test_it_shows_what_would_go_and_changes_nothing_until_it_is_told_to(hive, ma
     ("content", "complaint"),
     [
         (b"long enough\nthe\n", "line 2 of the text file is too short"),
-        (b"timestamp\n--------\nsemantic-memory\n", "line 1, 2, 3 of"),
+        (b"TimeStamp\n--------\nsemantic-memory\n", "line 1, 2, 3 of"),
         (b" \r\n\r\n", "has 0 lines"),
         ("a secret".encode("utf-16"), "not UTF-8"),
         (b"a secret\n" * 1001, "has 1001 lines"),
@@ -218,15 +153,12 @@ def test_a_push_that_lands_during_the_rewrite_is_kept(hive, master, wsl, monkeyp
     assert master.read(SEMANTIC).endswith("- Just in time: [forgotten]\n") and traces(hive.remote, CORE) == []
 
 
-def test_trailers_and_notes_name_the_new_commits_and_blobs(master):
+def test_trailers_name_the_new_commits_and_blobs(master):
     master.write("skills/a.md", f"{CODE}\n")
     master.sync()
     blob, through = master.git("rev-parse", "HEAD:skills/a.md"), master.head
     master.write("skills/b.md", "b\n")
     master.sync(message=f"checkpoint: b\n\nDistilled-through: {through}\nResolution: {blob}")
-    master.write(
-        ".git/pi-hive/checkpoint.json", json.dumps({"format": 1, "through": through, "detail": CODE})
-    )
 
     forget_text(master, CODE)
 
@@ -235,8 +167,37 @@ def test_trailers_and_notes_name_the_new_commits_and_blobs(master):
         master.git("log", "-1", "--format=%b", "HEAD~1")
         == f"Distilled-through: {through}\nResolution: {blob}"
     )
-    note = json.loads(master.read(".git/pi-hive/checkpoint.json"))
-    assert (note["through"], note["detail"]) == (through, "[forgotten]")
+
+
+@pytest.mark.parametrize(
+    ("name", "known", "later"),
+    [("Mara Lindqvist", "mara lindqvist", "mara LINDQVIST"), ("Åsa Öberg", "åsa öberg", "ÅSA ÖBERG")],
+)
+def test_other_letter_cases_are_shown_and_go_too(hive, master, wsl, tmp_path, name, known, later):
+    master.append(SEMANTIC, f"- Ask {name}\n")
+    master.write(transcripts.PATH, transcripts.header() + transcripts.entry("a", None, 0, f"who is {known}?"))
+    master.write("projects/call.md", f"call {known}\n")
+    master.sync()
+    wsl.write("projects/unpushed.md", f"From {later}\n")
+    (text := tmp_path / "text").write_text(name)
+
+    shown = master.run("forget", "--text-file", text, "--dry-run")
+    done = master.run("forget", "--text-file", text, "--yes", "--json")
+    hive.converge()
+
+    assert known in shown.out and done.json["recased"] == [1] and known not in str(done.json)
+    assert traces_anywhere(hive, name, known, later, json.dumps(known)[1:-1]) == {}
+    assert master.read("projects/unpushed.md") == "From [forgotten]\n"
+
+
+def test_a_short_word_stays_in_an_image_that_has_its_letters_by_chance(master):
+    encoded = base64.b64encode(random.Random(3).randbytes(120)).decode()
+    talk = transcripts.header() + transcripts.entry("a", None, 0, f"{encoded}qUArrY{encoded}")
+    master.write(transcripts.PATH, talk + transcripts.entry("b", "a", 1, "see myQuarryPlan"))
+
+    forget_text(master, "quarry")
+
+    assert master.read(transcripts.PATH) == talk + transcripts.entry("b", "a", 1, "see my[forgotten]Plan")
 
 
 def test_doctor_finds_secrets_in_history_and_names_the_forget_that_removes_them(hive, master, wsl):

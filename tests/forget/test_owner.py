@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from pi_hive.forget import replace_history
+from pi_hive.forget import purge
 from pi_hive.store.layout import SEMANTIC
 
 from tests.support.forgetting import forget_text
@@ -52,7 +52,7 @@ def test_another_user_asks_the_owner_through_sudo_and_never_passes_the_text(
     )
     sudo.chmod(0o755)
     monkeypatch.setenv("PATH", f"{sudo.parent}:{os.environ['PATH']}")
-    monkeypatch.setattr(replace_history, "_can_act_as", lambda owner: False)
+    monkeypatch.setattr(purge, "_can_act_as", lambda owner: False)
 
     forget_text(master, CODE)
 
@@ -62,7 +62,7 @@ def test_another_user_asks_the_owner_through_sudo_and_never_passes_the_text(
 
 def test_a_stalled_push_does_not_hold_up_the_purge(hive, master, monkeypatch):
     master.append(SEMANTIC, f"- {CODE}\n")
-    monkeypatch.setattr(replace_history, "PUSH_SECONDS", 0.2)
+    monkeypatch.setattr(purge, "PUSH_SECONDS", 0.2)
     pipe = subprocess.PIPE
     with subprocess.Popen(["git-receive-pack", hive.remote], stdin=pipe, stdout=pipe) as stalled:
         stalled.stdout.read(4)

@@ -1,13 +1,17 @@
 """Forgetting in a test, and searching a repo for any trace of what went."""
 
+import json
 import os
 import signal
 import sys
 import traceback
 from pathlib import Path
 
-from pi_hive.forget.run import forget, session_named, texts_in
+from pi_hive.errors import EXIT_OFFLINE
+from pi_hive.forget.run import forget
+from pi_hive.forget.target import session_named, texts_in
 from pi_hive.store.hive import Hive
+from pi_hive.store.layout import SEMANTIC
 
 from tests.support.hive import git
 from tests.support.kills import STEPS
@@ -21,6 +25,32 @@ def forget_text(node, *lines):
 def forget_session(node, session):
     hive = Hive(str(node.root))
     return forget(hive, lambda: session_named(hive, session))
+
+
+def close(node, session, summary, **parts):
+    """`parts` are the texts for the diary, and for semantic and working memory."""
+    options = []
+    for name, text in parts.items():
+        (file := node.root.parent / f"{name}.md").write_text(text)
+        options += [f"--{name}", file]
+    ran = node.run("close", "--session-id", session, "--summary", summary, *options)
+    assert ran.code in (0, EXIT_OFFLINE), ran.err
+    return ran
+
+
+def prompt(name, parent, text):
+    fields = {"type": "message", "id": name, "parentId": parent, "timestamp": "2026-03-01T10:00:00.000Z"}
+    return json.dumps({**fields, "message": {"role": "system", "content": text}}, ensure_ascii=False) + "\n"
+
+
+def facts(node, path=SEMANTIC):
+    return sorted(line for line in node.read(path).splitlines() if line.startswith("- ") and line != "- none")
+
+
+def stashed(node):
+    """The changes that were stashed before a forgetting."""
+    branches = node.git("branch", "--list", "--format=%(refname)", "stash-*").split()
+    return [node.git("stash", "show", "-p", branch) for branch in branches]
 
 
 def at_a_distance(node):

@@ -4,19 +4,9 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from ..errors import EXIT_FAILED, EXIT_USAGE
-from ..forget.replace_history import serve
-from ..forget.run import (
-    Forgetting,
-    Target,
-    describe,
-    forget,
-    hand_over_secrets,
-    preview,
-    read_text_file,
-    secrets_found,
-    session_named,
-    texts_in,
-)
+from ..forget.purge import serve
+from ..forget.run import Forgetting, describe, forget, hand_over_secrets, preview
+from ..forget.target import Target, read_text_file, secrets_found, session_named, texts_in
 from ..store.hive import Hive
 from ..store.lines import printable
 from ..sync.remote import Remote
@@ -30,10 +20,10 @@ _NO_SECRET = (
 
 def forget_arguments(parser: ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("--session", metavar="ID", help="this session, with what it added to memory")
     what.add_argument(
-        "--session", metavar="ID", help="this session, with its episodic lines and diary entries"
+        "--text-file", metavar="F", help="each line of this file, wherever it occurs, in any letter case"
     )
-    what.add_argument("--text-file", metavar="F", help="each line of this file, wherever it occurs")
     what.add_argument("--secrets", action="store_true", help="every secret that `doctor --history` finds")
     what.add_argument("--bare", help=SUPPRESS)  # the part that the remote's owner does, through sudo
     parser.add_argument("--dry-run", action="store_true", help="only show what would go")

@@ -4,144 +4,71 @@ Every step can be repeated, and the note that it is done comes last, so a killed
 """
 
 import os
-import time
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ..errors import REJECTED, HiveError
-from ..sessions import private
-from ..store import files, history, layout, locks, notes, notices
-from ..store.files import Version
+from ..store import history, notes, notices
 from ..store.hive import Hive
 from ..store.notices import URGENT, Notice, some
-from ..sync import safe_replace
-from ..sync.remote import Remote, RemoteError
-from ..sync.scan import scan
-from ..sync.tree import PATH_ERRORS, Tree, reason_to_hold
-from . import forgettings, remains
-from .forgettings import FOLLOWED, Forgettings
-from .forgotten import RULES, Forgotten
-from .pulled import remerged
-from .replace_history import STASH, drop_reflogs, purge, purge_remotes, ref_updates, replace_history
-from .rewrite import Rewriter, memory_files
+from ..sync.exchange import merge
+from ..sync.remote import MIRROR_MAIN, Remote, RemoteError
+from ..sync.tree import Tree
+from . import forgettings, pulled, remains
+from .forgettings import FOLLOWED, Forgettings, recorded_in
+from .forgotten import Forgotten
+from .purge import STASH, purge_node, purge_remotes
+from .replace_history import ref_updates, replace_history
+from .rewrite import Rewriter
+from .working_files import move_tree
 
 FORGOTTEN, UNPURGED = "forgotten", "unpurged"  # kinds of notice
-MOST_ROUNDS = 3
 _OLD_REMOTE = (
     "the remote holds text that the hive has forgotten, as after a restore from a backup. "
     "A sync on the master removes it; if that does not help, run the same `pi-hive forget` there again"
 )
 
 
-class _Stashes(NamedTuple):
-    rows: Sequence[str] = ()  # a commit and its message, oldest first
-
-
-_STASHES = notes.State("stashes", _Stashes())
-
-
-def check_outgoing(tree: Tree, published: str | None) -> None:
-    """Before a push: finish a forgetting that is here already, and keep its text out of new commits."""
+def check_own(tree: Tree, published: str | None) -> None:
+    """Follow a forgetting that has been fetched or pulled, and keep its text out of new commits."""
     hive, head = tree.hive, tree.head
-    _purge_remotes(tree)
+    _purge_remotes(hive)
     records, followed = Forgettings(hive, head, published), FOLLOWED.read(hive)
-    is_followed = records.names <= set(followed.names)
-    clean = [followed.tip] if is_followed and followed.tip else []
-    if published and published not in clean and not records.is_old(published, clean):
-        clean.append(published)
-    if is_followed:
-        records.forgotten.rules = RULES  # no other node has these commits, so none has to agree
-    if is_followed and (not head or Rewriter(hive, records.forgotten, clean).rewrite([head])[head] == head):
-        forgettings.note(hive, tip=head or "")
-    else:
+    clean = [followed.checked] if records.are_followed and followed.checked else []
+    for fetched in dict.fromkeys((published, hive.git.resolve(history.REMOTE_MAIN))):
+        clean += [fetched] if fetched and not records.is_old(fetched, clean) else []
+    if not records.are_followed or (head and records.rewriter([head], clean).rewrite([head])[head] != head):
         _follow(tree, records, clean)
+    elif followed.fetched and published in clean:
+        hive.git.run("update-ref", "-d", MIRROR_MAIN)
+        purge_node(hive)
+    forgettings.note(hive, checked=tree.head or "", fetched=published not in (None, *clean))
 
 
-def check_incoming(tree: Tree, remote: Remote, theirs: str) -> str:
-    """After a fetch: returns what to merge. Neither it nor the tree then holds anything forgotten."""
-    hive = tree.hive
-    for _ in range(MOST_ROUNDS):
-        records = Forgettings(hive, tree.head, theirs)
-        cleaned, is_followed = theirs, records.names <= set(FOLLOWED.read(hive).names)
-        clean = [tree.head] if tree.head and is_followed else []
-        if records.is_old(theirs, clean):
-            rewriter = Rewriter(hive, records.forgotten, clean, records.replaced_within(clean))
-            cleaned = rewriter.rewrite([theirs])[theirs]
-        if cleaned != theirs:
+def check_fetched(tree: Tree, remote: Remote, theirs: str) -> str:
+    """Returns what to merge. Neither it nor the tree then holds anything forgotten."""
+    hive, head = tree.hive, tree.head
+    records = Forgettings(hive, head, theirs)
+    clean = [head] if head and records.are_followed else []
+    if records.is_old(theirs, clean) or (clean and remote.path and _holds_text(hive, records, theirs, clean)):
+        rewriter = records.rewriter([theirs], clean)
+        known = set(rewriter.replaced)
+        if (cleaned := rewriter.rewrite([theirs])[theirs]) != theirs:
             forgettings.note(hive, fetched=True)
             if not remote.is_mirror:
-                theirs = _clean_origin(tree, remote, rewriter) or cleaned
-                continue
-        if not is_followed:
-            _follow(tree, records, [cleaned])
-        return cleaned
-    raise RemoteError(REJECTED, _OLD_REMOTE, "")
+                return check_fetched(tree, remote, _clean_origin(tree, remote, rewriter, known) or cleaned)
+            theirs = cleaned
+    if not records.are_followed:
+        _follow(tree, records, [theirs])
+    return theirs
 
 
-def drop_fetched(hive: Hive) -> None:
-    """Purge the old history that a remote sent, once nothing needs it."""
-    for ref in hive.git.text("for-each-ref", "--format=%(refname)", "refs/pi-hive/").split():
-        hive.git.run("update-ref", "-d", ref)
-    _purge(hive)
-    forgettings.note(hive, fetched=False)
-
-
-def clean_mirror(hive: Hive) -> None:
-    """Rewrite what it holds. Commits that the hive lacks stay in it, without the text."""
-    try:
-        with locks.sync_lock(hive, hive.config.timeout):
-            head = hive.git.text("rev-parse", "HEAD")
-            records, remote = Forgettings(hive, head), Remote(hive, hive.config.timeout, mirror=True)
-            rewriter = Rewriter(hive, records.forgotten, [head], records.replaced_within([head]))
-            forgettings.note(hive, fetched=True)  # if this fails, the next sync purges what was fetched
-            if replace_history(remote, rewriter):
-                drop_fetched(hive)
-            forgettings.note(hive, fetched=False)
-            purge_remotes(hive)
-    except HiveError as error:
-        raise HiveError(f"it may still hold forgotten text: {error}") from error
-
-
-def _clean_origin(tree: Tree, remote: Remote, rewriter: Rewriter) -> str | None:
-    """Only the master can. Any other node keeps its work until then."""
-    if not remote.path:
-        raise RemoteError(REJECTED, _OLD_REMOTE, "")
-    replace_history(remote, rewriter, lambda main: remerged(rewriter, main, tree.report))
-    _purge_remotes(tree)
-    tree.report.tell(FORGOTTEN, "The remote held forgotten text again, so its history was rewritten.")
-    return remote.fetch()
-
-
-def _purge_remotes(tree: Tree) -> None:
-    try:
-        purge_remotes(tree.hive)
-        notices.stand(tree.hive, [UNPURGED])
-    except HiveError as error:
-        notices.stand(
-            tree.hive, [UNPURGED], [Notice(UNPURGED, str(error), "The next sync tries again.", URGENT)]
-        )
-
-
-def _follow(tree: Tree, records: Forgettings, clean: Sequence[str]) -> None:
-    hive, forgotten = tree.hive, records.forgotten
-    forgettings.note(hive, names=[])
-    _purge_remotes(tree)
-    rewriter = Rewriter(hive, forgotten, clean, records.replaced_within(clean))
-    head = rewriter.rewrite([tree.head])[tree.head] if tree.head else None
-    own = set(rewriter.edited)
-    _rewrite_refs(rewriter)
-    if head and head != tree.head:
-        head = remerged(rewriter, head, tree.report)
-        remains.keep_in_place(tree, forgotten, head, own)
-        tree.advance(head)
-    _clean_working_files(tree, rewriter)
-    remains.drop_empty_folders(hive, forgotten)
-    notes.drop_caches(hive)
-    _purge(hive)
-    published = hive.git.resolve(history.REMOTE_MAIN)
-    fetched = FOLLOWED.read(hive).fetched or published not in (None, *clean)
-    forgettings.note(hive, names=sorted(records.names), tip=tree.head or "", fetched=fetched)
-    _report(tree, rewriter)
+def as_rewritten(hive: Hive, fetched: str, head: str) -> str:
+    """For a remote that went back to before a forgetting: how far `head` has its history, under new ids."""
+    if recorded_in(hive, head) <= recorded_in(hive, fetched):
+        return fetched
+    replaced = Forgettings(hive, head).rewriter([fetched], [head]).replaced
+    old = hive.git.text("rev-list", "--topo-order", fetched, f"^{head}", "--").split()
+    return next((replaced[commit] for commit in old if commit in replaced), fetched)
 
 
 def local_refs(hive: Hive) -> dict[str, str]:
@@ -152,82 +79,91 @@ def local_refs(hive: Hive) -> dict[str, str]:
     return {row[0]: row[1] for row in rows if len(row) == 2 and row[0] != history.REMOTE_MAIN}
 
 
-def _rewrite_refs(rewriter: Rewriter) -> None:
-    """All but the branch that is checked out, which moves last, with the working files."""
-    git, refs = rewriter.hive.git, local_refs(rewriter.hive)
-    refs.pop(git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)), None)
-    if refs.pop(STASH, None) or _STASHES.read(rewriter.hive).rows:
-        _rewrite_stashes(rewriter)
-    tips = rewriter.rewrite(list(refs.values()))
-    wanted = {rewriter.forgotten.name(name): tips[tip] for name, tip in refs.items()}
+def _holds_text(hive: Hive, records: Forgettings, tip: str, clean: Sequence[str]) -> bool:
+    """A clone that is no node can push the text in a new commit."""
+    texts = Forgotten()
+    texts.texts = records.forgotten.texts
+    (reader := Rewriter(hive, texts, clean)).survey([tip])
+    return bool(reader.edited or reader.removed or reader.messages)
+
+
+def _clean_origin(tree: Tree, remote: Remote, rewriter: Rewriter, recorded: set[str]) -> str | None:
+    """Only the master can, and it records that as a forgetting. Any other node keeps its work until then."""
+    hive = tree.hive
+    if not remote.path:
+        raise RemoteError(REJECTED, _OLD_REMOTE, "")
+
+    def with_record(main: str) -> str:
+        main = pulled.after_merges(rewriter, main, tree.report)
+        if tree.head and not recorded_in(hive, tree.head) <= recorded_in(hive, main):
+            main = merge(hive, tree.head, main, tree.report)  # it needs the earlier records too
+        replaced = {old: new for old, new in rewriter.replaced.items() if old not in recorded}
+        return forgettings.record(hive, main, "again, what the remote got back", replaced, b"")[0]
+
+    replace_history(remote, rewriter, with_record)
+    tree.report.tell(FORGOTTEN, "The remote held forgotten text again, so its history was rewritten.")
+    return remote.fetch()
+
+
+def _purge_remotes(hive: Hive) -> None:
+    try:
+        purge_remotes(hive)
+        notices.stand(hive, [UNPURGED])
+    except HiveError as error:
+        notices.stand(hive, [UNPURGED], [Notice(UNPURGED, str(error), "The next sync tries again.", URGENT)])
+
+
+def _follow(tree: Tree, records: Forgettings, clean: Sequence[str]) -> None:
+    hive, head = tree.hive, tree.head
+    forgettings.note(hive, names=[])
+    _purge_remotes(hive)
+    _keep_refs(tree, records, clean)
+    rebase = pulled.find_rebase(hive, head, clean[-1]) if head and clean else None
+    rewriter = records.rewriter([*filter(None, [head]), *(rebase or ())], clean)
+
+    def corrected(tip: str) -> str:
+        if rebase and head:
+            return pulled.after_rebase(rewriter, rebase, head, tree.report)
+        return pulled.after_merges(rewriter, tip, tree.report)
+
+    move_tree(tree, rewriter, corrected)
+    _drop_caches(hive, rewriter.forgotten)
+    purge_node(hive)
+    remains.name_own_files(hive, rewriter.forgotten)
+    forgettings.note(hive, names=sorted(records.names), checked=tree.head or "", fetched=False)
+    _report(tree, rewriter)
+
+
+def _keep_refs(tree: Tree, records: Forgettings, clean: Sequence[str]) -> None:
+    """Branches, tags and stashes are unpushed work too. HEAD's branch moves later, with the files."""
+    git, refs = tree.hive.git, local_refs(tree.hive)
+    for name in (git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)), STASH):
+        refs.pop(name, None)
+    stashes = git.text("rev-list", "--walk-reflogs", "--ignore-missing", STASH, "--").split()
+    rewriter = records.rewriter([*refs.values(), *stashes], clean)
+    new = rewriter.rewrite([*refs.values(), *stashes])
+    wanted = {rewriter.forgotten.name(name): new[tip] for name, tip in refs.items()}
+    if any(new[tip] != tip for tip in stashes):  # git cannot edit their list
+        refs[STASH], branches = stashes[0], {f"stash-{new[tip][:8]}": new[tip] for tip in stashes}
+        wanted |= {f"refs/heads/{name}": tip for name, tip in branches.items()}
+        problem = f"This node's stashes are now branches, newest first: {some(list(branches), 10)}."
+        tree.report.tell(FORGOTTEN, problem, "To get one back, run `git stash apply BRANCH`.")
     git.run("update-ref", "--stdin", stdin=ref_updates(refs, wanted))
 
 
-def _rewrite_stashes(rewriter: Rewriter) -> None:
-    """git cannot edit their list, so it is made again. Meanwhile a note has it."""
-    hive, git = rewriter.hive, rewriter.hive.git
-    listing = ("log", "--walk-reflogs", "--ignore-missing", "--format=%H %gs", STASH, "--")
-    listed = git.text(*listing).splitlines()[::-1]
-    old = [row.partition(" ") for row in (*_STASHES.read(hive).rows, *listed)]
-    tips = rewriter.rewrite([tip for tip, _, _ in old])
-    new = list(dict.fromkeys(f"{tips[tip]} {_words(rewriter.forgotten, words)}" for tip, _, words in old))
-    if new != listed:
-        _STASHES.write(hive, _Stashes(new))
-        git.run("update-ref", "-d", STASH)
-        for tip, _, words in (row.partition(" ") for row in new):
-            git.run("update-ref", "--create-reflog", "-m", words or "stash", STASH, tip)
-    _STASHES.write(hive, _Stashes())
+def _drop_caches(hive: Hive, forgotten: Forgotten) -> None:
+    """What still holds, or has yet to be said, is told without the text."""
+    stored = notices.stored(hive)
+    unsaid = notices.unsaid(hive, stored, saying=False)
+    notes.drop_caches(hive)
+    notices.stand(
+        hive, [], [_without_text(each, forgotten) for each in stored if each in unsaid or not each.time]
+    )
 
 
-def _clean_working_files(tree: Tree, rewriter: Rewriter) -> None:
-    """What no commit holds: held-back files, unfinished lines, and writes that came in meanwhile."""
-    hive = tree.hive
-    for path, base in list(tree.parked.items()):
-        if base and rewriter.forgotten.content(path, data := hive.blobs.read(base.blob)) != data:
-            tree.parked[path] = None  # the blob that it grew from is about to go
-            tree.save_parked()
-    for _ in range(MOST_ROUNDS):
-        for path in {*scan(hive).changed, *private.listed_files(hive)}:
-            try:
-                _clean_file(tree, rewriter, path)
-            except PATH_ERRORS as error:
-                tree.report.hold(path, f"it may hold forgotten text: {reason_to_hold(error)}")
-        if not os.listdir(hive.state_path("swaps")):
-            return
-        time.sleep(safe_replace.GRACE_SECONDS)  # until the displaced files can be deleted
-        tree.collect_late_writes()
-
-
-def _clean_file(tree: Tree, rewriter: Rewriter, path: str) -> None:
-    root, forgotten = tree.hive.root, rewriter.forgotten
-    if layout.is_local(path) or not (seen := files.version(root, path)):
-        return
-    if remains.stays_home(tree, forgotten, path):
-        return
-    if forgotten.sessions and forgotten.sessions.is_source(path):
-        forgotten.learn([(path, seen.data)], memory_files(tree.hive))
-    data, name = rewriter.content(path, seen.data), forgotten.name(path)
-    new = None if data is None else Version(seen.mode, data)
-    if (new, name) != (seen, path):
-        safe_replace.check_unused(root, path)
-    if new and name != path:
-        if found := files.version(root, name):
-            name = layout.conflict_copy(name, tree.hive.config.node, "renamed") if found != new else name
-        tree.swaps.replace(name, files.version(root, name), new)
-        new = None
-    if new != seen:
-        tree.swaps.replace(path, seen, new)
-
-
-def _purge(hive: Hive) -> None:
-    git = hive.git
-    hive.blobs.close()
-    # The index remembers the names of folders and of files that once clashed.
-    git.run("update-index", "--clear-resolve-undo", "--no-untracked-cache", "--no-split-index")
-    git.run("write-tree")
-    with locks.packing(git):
-        drop_reflogs(git)
-        purge(git)
+def _without_text(notice: Notice, forgotten: Forgotten) -> Notice:
+    problem, remedy, reason = map(forgotten.words, (notice.problem, notice.remedy, notice.reason))
+    return notice._replace(problem=problem, remedy=remedy, reason=reason, path=forgotten.name(notice.path))
 
 
 def _report(tree: Tree, rewriter: Rewriter) -> None:
@@ -235,16 +171,10 @@ def _report(tree: Tree, rewriter: Rewriter) -> None:
     report, forgotten = tree.report, rewriter.forgotten
     report.updated = set(map(forgotten.name, report.updated))
     report.conflicts = set(map(forgotten.name, report.conflicts))
-    held, report.held = report.held, {}
-    for each in held.values():
-        report.hold(forgotten.name(each.path), _words(forgotten, each.reason), harmless=each.harmless)
+    report.held = {forgotten.name(path): _without_text(each, forgotten) for path, each in report.held.items()}
     if paths := sorted(set(map(forgotten.name, rewriter.removed | rewriter.edited)) - report.held.keys()):
         report.tell(
             FORGOTTEN, f"Sync removed what the hive has forgotten from this node's own {some(paths, 5)}."
         )
     if os.path.isdir(f"{tree.hive.git_dir}/worktrees"):
         report.tell(FORGOTTEN, "Any linked worktrees may keep forgotten text.", "See `git worktree list`.")
-
-
-def _words(forgotten: Forgotten, text: str) -> str:
-    return os.fsdecode(forgotten.text(os.fsencode(text)))

@@ -8,20 +8,21 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .. import __version__
-from ..errors import GitError, HiveError
-from ..secrets.scanner import Found, Secrets
-from ..store import files, history, layout, lines
+from ..errors import GitError
+from ..store import files, history, layout
+from ..store.history import Entry
 from ..store.hive import Hive
-from ..store.notes import SYNC, State
+from ..store.notes import State
 
 if TYPE_CHECKING:
     from .forgotten import Forgotten
+    from .rewrite import Rewriter
 
 COMMITS, FINGERPRINTS = ".commits", ".json"
 # They do not sync, and pi or git would work differently without the text.
@@ -30,7 +31,7 @@ OWN_FILES = ("settings.json", *layout.KEYED_CONFIG, "auth.json", ".git/config", 
 
 class Followed(NamedTuple):
     names: Sequence[str] = ()  # the forgettings of which this node holds no trace
-    tip: str = ""  # the newest commit that was checked against them
+    checked: str = ""  # the newest commit that was checked against them
     fetched: bool = False  # old history was fetched since, and waits to be purged
     remotes: Sequence[str] = ()  # bare repos whose old objects wait to be purged
     stamp: str = ""  # of this node's own files, as they were last searched for the text
@@ -43,16 +44,10 @@ def note(hive: Hive, **fields: Any) -> None:
     FOLLOWED.change(hive, lambda followed: followed._replace(**fields))
 
 
-def is_settled(hive: Hive, head: str | None) -> bool:
-    """Whether there is nothing to follow, purge or check. It starts no process."""
-    followed = FOLLOWED.read(hive)
-    return not has_news(hive) and not followed.remotes and head == followed.tip
-
-
-def has_news(hive: Hive, fetched: str | None = None) -> bool:
-    """Whether the working files, or a commit that they have not reached, record one that is not followed."""
-    names = {name.removesuffix(COMMITS) for name in _working_files(hive) if name.endswith(COMMITS)}
-    return not names.union(recorded_in(hive, fetched) if fetched else ()) <= set(FOLLOWED.read(hive).names)
+def stamp(hive: Hive) -> str:
+    """Changes with this node's own files, and with the records."""
+    paths = (f"{hive.root}/{path}" for path in (*OWN_FILES, layout.FORGOTTEN))
+    return str(sum(os.stat(path).st_ctime_ns for path in paths if os.path.exists(path)))
 
 
 def recorded_in(hive: Hive, commit: str) -> set[str]:
@@ -65,62 +60,38 @@ def recorded_in(hive: Hive, commit: str) -> set[str]:
     return {name.removesuffix(COMMITS) for name in names if name.endswith(COMMITS)}
 
 
-def as_rewritten(hive: Hive, fetched: str, head: str) -> str:
-    """For a remote that went back to before a forgetting: how far `head` has its history, under new ids."""
-    if recorded_in(hive, head) <= recorded_in(hive, fetched):
-        return fetched
-    replaced = Forgettings(hive, head).replaced_within([head])
-    old = hive.git.text("rev-list", "--topo-order", fetched, f"^{head}", "--").split()
-    return next((replaced[commit] for commit in old if commit in replaced), fetched)
-
-
 def in_force(hive: Hive) -> Forgotten:
     """What the working files record, to judge what no commit holds yet."""
+    paths = (path for path, _ in files.walk(hive.root, layout.FORGOTTEN) if path.endswith(FINGERPRINTS))
+    return _read({os.path.basename(path): files.read(hive.root, path) or b"" for path in paths}, ())
+
+
+def now() -> str:
+    """In digits, as the start of a session is given. It counts as the end of this second."""
+    return time.strftime("%Y%m%d%H%M%S999", time.gmtime())
+
+
+def record(
+    hive: Hive, main: str, subject: str, replaced: Mapping[str, str], fingerprints: bytes, *spent: str
+) -> tuple[str, str]:
+    """A commit on `main` that adds a record and deletes the `spent` files; and the record's path."""
+    name = f"{layout.FORGOTTEN}/{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{os.urandom(2).hex()}"
+    contents = {name + COMMITS: "".join(f"{old} {new}\n" for old, new in replaced.items()).encode()}
+    contents |= {name + FINGERPRINTS: fingerprints} if fingerprints else {}
+    entries: dict[str, Entry | None] = dict.fromkeys(spent)
+    entries |= {path: Entry(layout.FILE, hive.blobs.write(data)) for path, data in contents.items()}
+    tree = history.amend(hive.git, main, entries, hive.state_path("index"))
+    return history.commit(hive.git, tree, [main], f"forget: {subject}"), name + FINGERPRINTS
+
+
+def _read(records: Mapping[str, bytes], recent: Collection[str]) -> Forgotten:
     from .forgotten import DAMAGED, Forgotten
 
     forgotten = Forgotten()
-    for name in _working_files(hive):
-        if name.endswith(FINGERPRINTS):
-            with suppress(*DAMAGED):
-                forgotten.add_record(files.read(hive.root, f"{layout.FORGOTTEN}/{name}") or b"")
+    for name, data in records.items():
+        with suppress(*DAMAGED):  # one that was edited by hand counts as deleted
+            forgotten.add_record(data, name[:15].replace("T", "") + "999", is_recent=name in recent)
     return forgotten
-
-
-def stamp(hive: Hive) -> str:
-    """Changes with this node's own files and with its notes, but for those that an idle sync writes."""
-    names = set(os.listdir(hive.state_dir)) - {f"{each.name}.json" for each in (FOLLOWED, SYNC)}
-    paths = [hive.state_path(name) for name in sorted(names) if name.endswith(".json")]
-    paths += [f"{hive.root}/{path}" for path in (*OWN_FILES, layout.FORGOTTEN)]
-    times = []
-    for path in paths:
-        with suppress(OSError):
-            times.append(os.stat(path).st_ctime_ns)
-    return str(sum(times))
-
-
-class SecretOrForgotten(Secrets):
-    """pi's own files keep a forgotten text, so a value that holds one stays on its node as a secret does."""
-
-    def __init__(self, hive: Hive, secrets: Secrets) -> None:
-        super().__init__(secrets.known, secrets.allowed)
-        self._hive = hive
-
-    @cached_property
-    def _forgotten(self) -> Forgotten:
-        return in_force(self._hive)
-
-    def find(self, data: bytes, *arguments: Any, **options: Any) -> list[Found]:
-        found = super().find(data, *arguments, **options)
-        for text in self._forgotten.texts.found_in(data):
-            for start in lines.positions(data, text, 0, len(data)):
-                end = start + len(text)
-                if not any(each.start < end and start < each.end for each in found):
-                    found.append(Found(start, end, "forgotten", text))
-        return sorted(found)
-
-
-def _working_files(hive: Hive) -> list[str]:
-    return [entry.name for _, entry in files.walk(hive.root, layout.FORGOTTEN)]
 
 
 class Forgettings:
@@ -128,55 +99,68 @@ class Forgettings:
 
     def __init__(self, hive: Hive, *commits: str | None) -> None:
         self._hive = hive
-        self._files: dict[str, str] = {}
+        self._blobs: dict[str, str] = {}
         self._lifted: set[str] = set()
         self.names: set[str] = set()
-        self.held_by: dict[str | None, set[str]] = {}
-        for commit in commits:
-            entries = history.entries(hive.git, commit, layout.FORGOTTEN) if commit else {}
-            found = {path.rpartition("/")[2]: entry.blob for path, entry in entries.items()}
-            names = self.held_by[commit] = {n.removesuffix(COMMITS) for n in found if n.endswith(COMMITS)}
+        for commit in filter(None, commits):
+            entries = history.entries(hive.git, commit, layout.FORGOTTEN)
+            found = {os.path.basename(path): entry.blob for path, entry in entries.items()}
+            names = {name.removesuffix(COMMITS) for name in found if name.endswith(COMMITS)}
             self._lifted |= {name for name in names if name + FINGERPRINTS not in found}
-            self._files |= found
+            self._blobs |= found
             self.names |= names
 
-    @cached_property
-    def forgotten(self) -> Forgotten:
-        from .forgotten import DAMAGED, RULES, Forgotten
+    @property
+    def are_followed(self) -> bool:
+        return self.names <= set(FOLLOWED.read(self._hive).names)
 
-        forgotten = Forgotten(rules=1)
-        for name in sorted(self.names - self._lifted):
-            with suppress(*DAMAGED):  # one that was edited by hand counts as deleted
-                forgotten.add_record(self._hive.blobs.read(self._files[name + FINGERPRINTS]))
-        if forgotten.rules > RULES:
-            raise HiveError(
-                f"the hive forgot something by newer rules than this node's pi-hive {__version__} has. "
-                "Update your pi-hive checkout and rerun site.yml. Until then, work is committed on this node."
-            )
-        return forgotten
+    @property
+    def forgotten(self) -> Forgotten:
+        """For work that was done after them all."""
+        return self._forgotten(())
+
+    def _forgotten(self, recent: Collection[str]) -> Forgotten:
+        """For work that was done before the `recent` forgettings, and after the others."""
+        names = sorted(self.names - self._lifted)
+        return _read(
+            {name: self._hive.blobs.read(self._blobs[name + FINGERPRINTS]) for name in names}, recent
+        )
 
     @cached_property
     def replaced(self) -> dict[str, str]:
         """The new commit for each old one. A later forgetting may have replaced that in turn."""
-        lists = (self._hive.blobs.read(self._files[name + COMMITS]) for name in sorted(self.names))
+        lists = (self._hive.blobs.read(self._blobs[name + COMMITS]) for name in sorted(self.names))
         words = b" ".join(lists).decode(errors="replace").split()
         return dict(zip(words[::2], words[1::2], strict=False))
 
     def is_old(self, tip: str, clean: Sequence[str]) -> bool:
         """Whether `tip` lacks a forgetting, as after a restore, or was merged with the history before one."""
-        known = (f"^{each}" for each in clean)
-        new = self._hive.git.text("rev-list", "--ignore-missing", tip, *known, "--").split()
-        return bool(new) and (self.held_by[tip] != self.names or not self.replaced.keys().isdisjoint(new))
+        new = self._history([tip], clean)
+        lacks_one = recorded_in(self._hive, tip) != self.names
+        return bool(new) and (lacks_one or not self.replaced.keys().isdisjoint(new))
 
-    def replaced_within(self, tips: Sequence[str]) -> dict[str, str]:
-        """The commit in the history of `tips` that stands for each old one, where there is one."""
-        current = set(
-            self._hive.git.text("rev-list", "--ignore-missing", *tips, "--").split() if tips else ()
+    def rewriter(self, tips: Sequence[str], clean: Sequence[str]) -> Rewriter:
+        """For what `tips` have beyond `clean`. What the master rewrote is not rewritten again."""
+        from .rewrite import Rewriter
+
+        own = self._history(tips, clean)
+        replaced = {} if self.replaced.keys().isdisjoint(own) else self._replaced_within([*tips, *clean])
+        work = (
+            recorded_in(self._hive, each) for each in (*tips, *own) if each not in replaced or each in tips
         )
-        found = {}
+        forgotten = self._forgotten(self.names - self.names.intersection(*work))
+        return Rewriter(self._hive, forgotten, clean, replaced)
+
+    def _replaced_within(self, tips: Sequence[str]) -> dict[str, str]:
+        """The commit in the history of `tips` that stands for each old one, where there is one."""
+        current, found = set(self._history(tips, ())) - self.replaced.keys(), {}
         for old, new in self.replaced.items():
             for _ in self.names:
-                new = new if new in current else self.replaced.get(new, new)
+                new = self.replaced.get(new, new)
             if new in current:
                 found[old] = new
         return found
+
+    def _history(self, tips: Sequence[str], known: Sequence[str]) -> list[str]:
+        wanted = "".join([*(f"{tip}\n" for tip in tips), *(f"^{tip}\n" for tip in known)]).encode()
+        return self._hive.git.text("rev-list", "--ignore-missing", "--stdin", stdin=wanted).split()

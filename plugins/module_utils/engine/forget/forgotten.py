@@ -1,90 +1,80 @@
-"""What the hive has forgotten, and how a file, a name or a commit message looks without it.
-
-Every node must get the same bytes from these rules, so that a commit rewritten twice stays one commit. A
-record therefore names their version, and a change to what they give needs a new one.
-"""
+"""What the hive has forgotten, and how a file, a name or a commit message looks without it."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
 
 from ..secrets.scanner import MARKER, spellings
 from ..sessions import transcripts
 from ..store import layout, lines
-from . import look_ups, syntax
 from .fingerprints import Finder, Fingerprint, digest
-from .forgotten_sessions import Sessions
+from .forgotten_sessions import Sessions, is_unique
 
-RULES = 2  # version 1 is that of release 1.1, whose records name none
 DAMAGED = (ValueError, KeyError, TypeError)
 _RULE_FILES = (*layout.RULE_FILES, ".ignore", ".fdignore")
-_UUID = rb"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
-_TOKEN = re.compile(_STRING + rb"|-?\d[\d.eE+-]*")
+_PARSED = (".json", ".jsonc", ".yaml", ".yml", ".toml", ".js", ".cjs", ".mjs", ".ts", ".py")
+_FRONT_MATTER = re.compile(rb"(?s)(\xef\xbb\xbf)?---\r?\n.*?\n---")
+_QUOTED = re.compile(rb""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""")
+_TOKEN = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*')
 _STRUCTURE = (b'"type"', b'"role"', b'"id"', b'"parentId"', b'"timestamp"')
 _ID_OR_TIME = re.compile(rb'"([0-9a-f]{8}|\d{4}-\d\d-\d\dT[\d:.]+Z)"')
 _EMPTIED_LINE = re.compile(rb"[ \t]*(?:[-*+] +)?" + re.escape(MARKER) + rb"[ \t\r]*")
-
-
-class _Place(NamedTuple):
-    """The kind of entry that a text stands in. `sessions` are the forgotten ones that an output names."""
-
-    shows_memory: bool = False
-    is_news: bool = False  # the extension's, about one of them
-    sessions: Sequence[bytes] = ()
 
 
 def is_rule_file(path: str) -> bool:
     return os.path.basename(path) in _RULE_FILES
 
 
+def is_parsed(path: str) -> bool:
+    """Whether git or another program may read it by a syntax. Nothing reads a version that lost a clash."""
+    is_live = not path.startswith(f"{layout.CONFLICTS}/")
+    return is_live and (is_rule_file(path) or path.endswith((*_PARSED, ".md")))
+
+
+def in_every_case(text: str) -> set[bytes]:
+    """A Finder ignores the case of ASCII letters only, so these cover the others."""
+    cases = (text, text.lower(), text.upper(), text.title(), text.capitalize())
+    return {spelling.lower() for each in cases for spelling in spellings(each)}
+
+
 class Forgotten:
-    def __init__(self, rules: int = RULES) -> None:
-        self.rules, self.texts, self.sessions = rules, Finder(), Sessions()
+    def __init__(self) -> None:
+        self.texts, self.sessions = Finder(), Sessions()
 
-    def add_texts(self, texts: Iterable[str]) -> None:
-        self.texts.add(spelling for text in texts for spelling in spellings(text))
+    def add_texts(self, texts: Iterable[str], *, any_case: bool = False) -> None:
+        for text in texts:
+            self.texts.add(in_every_case(text) if any_case else spellings(text), any_case=any_case)
 
-    def add_session(self, session: str) -> None:
-        self.sessions.ids.add([os.fsencode(session)])
-        if re.fullmatch(_UUID, os.fsencode(session)):  # any other id may be an ordinary word
+    def add_session(self, session: str, starts: Collection[str], now: str) -> None:
+        """With no start known, it is any session of this id that began until `now`."""
+        name = os.fsencode(session)
+        self.sessions.ids.add([name])
+        self.sessions.starts[digest(name)] = [[start, start] for start in starts] or [["", now]]
+        self.sessions.recent.add(digest(name))
+        if is_unique(name):
             self.add_texts([session])
 
-    def learn(self, versions: Iterable[tuple[str, bytes]], memory: Iterable[bytes]) -> None:
-        """Find the sessions' words in these versions of files, oldest first. `memory` is today's."""
-        if written := {line for path, data in versions for line in self.sessions.learn(path, data)}:
-            self.sessions.claim(written, memory)
-            quotes = self.sessions.quotes
-            for quote in quotes.found_in(b"\n".join(written)):
-                quotes.add(spellings(quote.decode(errors="replace")))
-
     def record(self) -> bytes:
-        """Fingerprints and digests only."""
-        sets = {"lines": self.sessions.lines, "entries": self.sessions.entries}
-        marks = {name: finder.fingerprints for name, finder in self._finders().items()}
-        fields: dict[str, object] = {"rules": self.rules}
-        fields |= {name: sorted(each) for name, each in marks.items()}
-        return json.dumps(fields | {name: sorted(each) for name, each in sets.items()}).encode() + b"\n"
+        """Fingerprints and digests only. `rules` stops an engine that would misread it."""
+        sessions = self.sessions
+        fields = {name: sorted(finder.fingerprints) for name, finder in self._finders().items()}
+        sets = {"lines": sorted(sessions.lines), "entries": sorted(sessions.entries)}
+        return json.dumps({"rules": 3, **fields, **sets, "starts": sessions.starts}).encode() + b"\n"
 
-    def add_record(self, record: bytes) -> None:
-        """The newest rules that any record names hold for all. Raises one of DAMAGED for a damaged one."""
-        fields = dict(json.loads(record))
-        self.rules = max(self.rules, int(fields.get("rules", 1)))  # first: newer rules may store other fields
+    def add_record(self, record: bytes, time: str = "", *, is_recent: bool = False) -> None:
+        """`time` is when it was made, in digits. Raises one of DAMAGED for a damaged one."""
+        fields, sessions = {"others": [], "starts": {}, **json.loads(record)}, self.sessions
         for name, finder in self._finders().items():
-            marks = [Fingerprint(int(size), str(hint), str(hashed)) for size, hint, hashed in fields[name]]
-            finder.add_fingerprints(marks)
-        self.sessions.lines.update(fields["lines"])
-        self.sessions.entries.update(fields["entries"])
-
-    def covers(self, other: Forgotten) -> bool:
-        return (
-            other.texts.fingerprints <= self.texts.fingerprints
-            and other.sessions.ids.fingerprints <= self.sessions.ids.fingerprints
-        )
+            marks = [Fingerprint(int(size), str(hint), *rest) for size, hint, *rest in fields[name]]
+            finder.add_fingerprints(marks if is_recent or finder is not sessions.quotes else ())
+        for _, _, session, *_ in fields["sessions"]:
+            sessions.starts.setdefault(session, []).extend(fields["starts"].get(session, [["", time]]))
+            sessions.recent.update([session] if is_recent else [])
+        sessions.lines.update(fields["lines"])
+        sessions.entries.update(fields["entries"])
 
     def name(self, path: str) -> str:
         """For a file or a ref. Two names that differed still differ."""
@@ -102,130 +92,138 @@ class Forgotten:
         if self.sessions and self.sessions.owns(path, data):
             return None
         if path.endswith(".jsonl"):
-            return self.json_lines(self.sessions.without_entries(data))
+            return self._json_lines(self.sessions.without_entries(data))
         if b"\0" in data:  # a binary format counts on its offsets
             for text in self.texts.found_in(data):
                 data = data.replace(text, b"*" * len(text))
             return data
-        new = self.text(data if self.rules == 1 else self._keeping_syntax(path, data))
+        if is_rule_file(path):  # as a rule, the marker would match other files
+            return b"".join(row for row in data.splitlines(keepends=True) if not self.texts.found_in(row))
+        new = self.sessions.without_facts(data) if path.endswith((layout.SEMANTIC, layout.WORKING)) else data
+        if self._found_in(new):
+            new = self._value(new, is_shown=False)
         if new != data and path.endswith(".md"):
             old = set(data.split(b"\n"))
             new = b"\n".join(
-                row for row in new.split(b"\n") if row in old or not _EMPTIED_LINE.fullmatch(row)
+                row
+                for row, below in _with_next(new.split(b"\n"))
+                if row in old or not _is_emptied(row, below)
             )
         return None if new != data and layout.is_diary(path) and not new.strip() else new
 
-    def message(self, message: bytes) -> bytes:
-        return self.text(self.sessions.without_summary(message, MARKER))
+    def would_break(self, path: str, data: bytes) -> bool:
+        """Whether taking the text out would change a file's syntax, or what an ignore rule matches."""
+        if path.endswith(".md"):
+            data = front[0] if (front := _FRONT_MATTER.match(data)) else b""
+        if not is_parsed(path) or not self.texts.found_in(data) or _is_json(data):
+            return False
+        return is_rule_file(path) or _QUOTED.sub(b'""', data) != _QUOTED.sub(b'""', self.text(data))
 
     def text(self, data: bytes) -> bytes:
-        return _replace(self._without_sessions(data), self.texts)
+        data = self.sessions.without_closes(data)
+        for text in self.texts.found_in(data):
+            data = data.replace(text, MARKER)
+        return data
 
-    def json_lines(self, data: bytes) -> bytes:
+    def words(self, text: str) -> str:
+        return os.fsdecode(self.text(os.fsencode(text)))
+
+    def _found_in(self, data: bytes) -> list[bytes]:
+        return [
+            text for each in self._finders().values() if each.fingerprints for text in each.found_in(data)
+        ]
+
+    def _json_lines(self, data: bytes) -> bytes:
         """Each line that was JSON stays JSON, and keeps its bytes outside the values that change."""
-        found = self.texts.found_in(data) + self.sessions.ids.found_in(data)
-        starts = {data.rfind(b"\n", 0, at) + 1 for text in found for at in _first_in_each_line(data, text)}
-        if self.sessions.quotes.fingerprints:
-            showing = self._showing_memory(data)
-            starts.update(start for start, line in showing if self.sessions.quotes.found_in(line))
+        starts = set()
+        for text in self._found_in(data):
+            end = 0
+            while (at := data.find(text, end)) >= 0:
+                starts.add(data.rfind(b"\n", 0, at) + 1)
+                end = lines.end_of_line(data, at + 1)
         parts, done = [], 0
         for start in sorted(starts):
-            line = _line_at(data, start)
-            parts += [data[done:start], self._entry(line, data)]
-            done = start + len(line)
+            end = lines.end_of_line(data, start)
+            parts += [data[done:start], self._entry(data[start:end])]
+            done = end
         return b"".join([*parts, data[done:]]) if parts else data
 
-    def _without_sessions(self, data: bytes) -> bytes:
-        return self.sessions.without_memory(self.sessions.without_listings(data, MARKER))
+    def _entry(self, line: bytes) -> bytes:
+        """What a program showed loses what it quoted from a session. What was said there is the user's."""
+        entry = transcripts.read(line) if self.sessions else {}
+        message = entry["message"] if isinstance(entry.get("message"), dict) else entry
+        role, is_own = message.get("role"), str(entry.get("customType")).startswith("pi-hive")
+        is_output = role in ("toolResult", "bashExecution") or (is_own and "content" in entry)
+        if is_output and self.sessions.are_named_in(line):
+            blank = MARKER.decode()
+            field, value = ("output", blank) if "output" in message else ("content", [_text_part(blank)])
+            if message.get(field) != value or "details" in message:
+                message[field] = value
+                message.pop("details", None)
+                line = _dumps(entry)
+        return self._value(line, is_shown=is_output or is_own or role == "system")
 
-    def _keeping_syntax(self, path: str, data: bytes) -> bytes:
-        """The part of a file's cleaning that the marker would do harm in."""
-        if is_rule_file(path):  # as a rule, the marker would match other files
-            return b"".join(row for row in data.splitlines(keepends=True) if not self.texts.found_in(row))
-        if self.sessions.ids.found_in(data):
-            data = self._json(data, _Place()) if self._is_json(data) else self._without_sessions(data)
-        end = syntax.parsed_length(path, data)
-        return syntax.without(data[:end], self.texts.found_in(data[:end])) + data[end:]
+    def _value(self, data: bytes, *, is_shown: bool) -> bytes:
+        """For a line, a file or a string. Any of them may be JSON, as a tool's output often is."""
+        if not _is_json(data):
+            if is_shown and self.sessions.are_named_in(data):
+                return MARKER
+            return self.sessions.without_quotes(self.text(data)) if is_shown else self.text(data)
+        data = _TOKEN.sub(lambda token: self._token(token, is_shown=is_shown), data)
+        for keys in (False, True):
+            for text in self.texts.found_in(data):
+                data = _without_tokens_under(data, text, keys=keys)
+        return data
 
-    def _showing_memory(self, data: bytes) -> Iterator[tuple[int, bytes]]:
-        """Stored prompts, and output that names a memory file. The rest is another session's own talk."""
-        for sign in (b'"system"', b"memory/", *(look_ups.OWN_ENTRY if self.rules > 1 else ())):
-            for at in _first_in_each_line(data, sign):
-                start = data.rfind(b"\n", 0, at) + 1
-                yield start, _line_at(data, start)
-
-    def _entry(self, line: bytes, transcript: bytes) -> bytes:
-        place = _Place(shows_memory=any(self._showing_memory(line)))
-        if self.rules > 1 and (named := self.sessions.ids.found_in(line)) and look_ups.is_output(line):
-            unique = [session for session in named if re.fullmatch(_UUID, session)]
-            line = look_ups.without_answer(line, transcript, unique, MARKER)
-            place = place._replace(sessions=unique, is_news=look_ups.is_own(line))
-        return self._json(line, place)
-
-    def _is_json(self, data: bytes) -> bool:
-        is_list = self.rules > 1 and data.lstrip().startswith(b"[")
-        return bool(transcripts.read(b'{"":%b}' % data if is_list else data))
-
-    def _json(self, line: bytes, place: _Place) -> bytes:
-        if not self._is_json(line):
-            return self._plain(line, place)
-        line = _TOKEN.sub(lambda token: self._token(token, place), line)
-        for text in self.texts.found_in(line):
-            line = _without_values_under(line, text)
-        return line
-
-    def _token(self, token: re.Match[bytes], place: _Place) -> bytes:
-        raw, sessions = token[0], self.sessions
-        found = (
-            self.texts.found_in(raw)
-            or sessions.ids.found_in(raw)
-            or (place.shows_memory and (place.is_news or sessions.quotes.found_in(raw)))
-        )
-        if not found or (_is_structure(token) and _ID_OR_TIME.fullmatch(raw)):
+    def _token(self, token: re.Match[bytes], *, is_shown: bool) -> bytes:
+        raw = token[0]
+        if not self._found_in(raw) or (_is_structure(token) and _ID_OR_TIME.fullmatch(raw)):
             return raw
         if not raw.startswith(b'"'):
             return b"0" if self.texts.found_in(raw) else raw
         old = json.loads(raw.decode(errors="surrogateescape")).encode(errors="surrogatepass")
-        new = self._json(old, place)  # a tool's output may itself be JSON
-        if new == old:
-            return raw
-        return json.dumps(new.decode(errors="surrogatepass"), ensure_ascii=False).encode(
-            errors="backslashreplace"
-        )
-
-    def _plain(self, data: bytes, place: _Place) -> bytes:
-        if place.is_news:
-            data = self.sessions.without_rest_of_entry(data, MARKER)
-        if place.sessions:  # providers refuse an empty text
-            data = look_ups.without_rows(self._without_sessions(data), place.sessions) or MARKER
-        return _replace(self.text(data), self.sessions.quotes) if place.shows_memory else self.text(data)
+        new = self._value(old, is_shown=is_shown)
+        # Providers refuse an empty text.
+        return raw if new == old else _dumps((new or MARKER).decode(errors="surrogatepass"))
 
     def _finders(self) -> dict[str, Finder]:
-        return {"texts": self.texts, "sessions": self.sessions.ids, "quotes": self.sessions.quotes}
+        sessions = self.sessions
+        return {
+            "texts": self.texts,
+            "sessions": sessions.ids,
+            "quotes": sessions.quotes,
+            "others": sessions.others,
+        }
 
 
-def _replace(data: bytes, finder: Finder) -> bytes:
-    for text in finder.found_in(data):
-        data = data.replace(text, MARKER)
-    return data
+def _text_part(text: str) -> dict[str, str]:
+    return {"type": "text", "text": text}
 
 
-def _line_at(data: bytes, start: int) -> bytes:
-    return data[start : lines.end_of_line(data, start)]
+def _dumps(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode(errors="backslashreplace")
 
 
-def _first_in_each_line(data: bytes, text: bytes) -> Iterator[int]:
-    end = 0
-    while (at := data.find(text, end)) >= 0:
-        yield at
-        end = lines.end_of_line(data, at + 1)
+def _is_json(data: bytes) -> bool:
+    is_list = data.lstrip().startswith(b"[")
+    return bool(transcripts.read(b'{"":%b}' % data if is_list else data))
+
+
+def _with_next(rows: list[bytes]) -> Iterable[tuple[bytes, bytes]]:
+    return zip(rows, [*rows[1:], b""], strict=True)
+
+
+def _is_emptied(row: bytes, below: bytes) -> bool:
+    """An item stays for the sake of what is indented under it, which would else join the item above."""
+    is_parent = below.strip() and len(below) - len(below.lstrip()) > len(row) - len(row.lstrip())
+    return bool(_EMPTIED_LINE.fullmatch(row)) and not is_parent
 
 
 def _is_structure(token: re.Match[bytes]) -> bool:
     return token.string[max(0, token.start() - 20) : token.start()].rstrip(b": ").endswith(_STRUCTURE)
 
 
-def _without_values_under(line: bytes, text: bytes) -> bytes:
+def _without_tokens_under(line: bytes, text: bytes, *, keys: bool) -> bytes:
     """For a text that spans JSON's punctuation, as `"pin":"4711"` does."""
     spans = [match.span() for match in re.finditer(re.escape(text), line)]
 
@@ -233,6 +231,7 @@ def _without_values_under(line: bytes, text: bytes) -> bytes:
         start, end = token.span()
         crossed = any(low < end and start < high and (low <= start or end <= high) for low, high in spans)
         is_key = line[end : end + 2].lstrip().startswith(b":")
-        return b'"%b"' % MARKER if crossed and not is_key and not _is_structure(token) else token[0]
+        is_needed = _is_structure(token) or token[0] in _STRUCTURE
+        return b'"%b"' % MARKER if crossed and is_key == keys and not is_needed else token[0]
 
     return _TOKEN.sub(blank, line)

@@ -1,115 +1,87 @@
-"""What a forgotten session leaves behind: transcripts, entries in forks, memory, and rows in listings."""
+"""What a forgotten session leaves behind: transcripts, entries in forks, and lines of memory."""
 
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
+from ..secrets.scanner import MARKER
 from ..sessions import transcripts
 from ..store import layout, lines
 from .fingerprints import Finder, digest
 
-SHORTEST_QUOTE = 16  # a shorter line of a diary may as well be anybody's
+SHORTEST_QUOTE = 16  # a shorter text, in the middle of a line, may as well be anybody's
+BLANK_OR_RULE = (b"", b"---")
+_UUID = re.compile(rb"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_PI_NAME = re.compile(r"(\d{4}-\d\d-\d\dT[\d-]+Z)_")
 _EPISODE = rb"(?:[-*+] +)?(\d{4}-\d\d-\d\d(?: \d\d?:\d\d)?)[^|\n]{0,20}\| *%b *\|(.*)"
 _HEADING = rb"## \d{4}-\d\d-\d\d \d\d:\d\d \| [^|\n]+ \| %b[ \t\r]*$"
-# As release 1.1 left them in transcripts: a listing's row, and what `show` printed. These never change.
-# Output in any other words is found by `look_ups`.
-_LISTED = rb"(?m)^(?:- )?\d{4}-\d\d-\d\d [^\n]*\| %b \|.*(?:\n    .*)?\n?"
-_SHOWN = rb"(?ms)^Session %b on [^\n]*\n[^\n]*\nTimes are UTC\..*"
 _AFTER_ENTRY = re.compile(rb"\n(?:\n---\n\n## |## \d{4}-\d\d-\d\d \d\d:\d\d \| |\[memory/diary/)")
 _SEPARATOR = b"\n---\n\n"
-_CLOSE = re.compile(rb"(?:session|checkpoint): ((.*) \(\d{4}-\d\d-\d\d \d\d:\d\d\))$", re.MULTILINE)
-_BLANK_OR_RULE = (b"", b"---")
+_BULLET = re.compile(rb"\s*(?:(?:[-*+]|\d+[.)]) +(?:\[.\] +)?)?")
+_LABEL = re.compile(rb"\*\*.*\*\*:?\s*|[^-*+\s].*:\s*")
+# Where an id that may be an ordinary word stands for a session: in a dated row, a file name or a field.
+_AS_AN_ID = rb'(?:\d{4}-\d\d-\d\d [^\n\\]{0,80}\| |\dZ_|Session |session\\*": ?\\*")%b(?![\w-])'
+
+
+def is_unique(session: bytes) -> bool:
+    """An id that the user chose may be an ordinary word."""
+    return bool(_UUID.fullmatch(session))
+
+
+def start_of(name: str, header_time: str = "") -> str:
+    """When a session began, in digits: by the name that pi gave its file, or else by its header."""
+    named = _PI_NAME.match(name)
+    return re.sub(r"\D", "", named[1] if named else header_time)
+
+
+def quote(row: bytes) -> bytes:
+    """What a line of memory is known by. A short one needs its list marker to be told from other text."""
+    words = _BULLET.sub(b"", row, count=1).strip()
+    return words if len(words) >= SHORTEST_QUOTE else row.strip()
 
 
 class Sessions:
-    """`lines` has the digests of what their closes wrote, and `entries` those of their transcripts' entries.
-
-    `quotes` are the lines that no other memory shares. They are known even where their heading is cut off.
-    """
+    """A session is its id and its start: another session may get the same id later."""
 
     def __init__(self) -> None:
-        self.ids, self.quotes = Finder(), Finder()
-        self.lines: set[str] = set()
-        self.entries: set[str] = set()
+        self.ids = Finder()
+        self.starts: dict[str, list[list[str]]] = {}  # by an id's digest: spans, as the first and last time
+        self.others = Finder()  # the ids of sessions that a checkpoint closed together with one of these
+        self.lines: set[str] = set()  # digests of episodic lines and of the lines of diary entries
+        self.entries: set[str] = set()  # digests of their transcripts' entries
+        # These two hold only for work from before the forgetting. Later, the words are free to use again.
+        self.quotes = Finder()  # lines that they added to memory
+        self.recent: set[str] = set()  # digests of ids
 
     def __bool__(self) -> bool:
         return bool(self.ids.fingerprints)
 
     def named_by(self, path: str) -> bool:
         """For a transcript, a copy of it, and the files of its sub-agents."""
-        if not (inside := f"/{path}".partition(f"/{layout.SESSIONS}/")[2]):
+        inside = f"/{path}".partition(f"/{layout.SESSIONS}/")[2]
+        if not self.ids.found_in(os.fsencode(inside)):
             return False
-        names = {re.sub(r"\.jsonl.*", "", name).split("_", 1)[-1] for name in inside.split("/")}
-        return any(os.fsdecode(session) in names for session in self.ids.found_in(os.fsencode(inside)))
+        names = (re.sub(r"\.jsonl.*", "", name) for name in inside.split("/"))
+        return any(self._has(name.split("_", 1)[-1], start_of(name)) for name in names)
 
     def owns(self, path: str, data: bytes) -> bool:
-        session = _header(data).session.encode()
-        return self.named_by(path) or session in self.ids.found_in(session)
+        header = _header(data)
+        start = start_of(os.path.basename(path), header.started)
+        return self.named_by(path) or self._has(header.session, start)
 
-    def is_source(self, path: str) -> bool:
-        """Whether `learn` has use for this file."""
-        return path.endswith(layout.EPISODIC) or f"{layout.DIARY}/" in path or self.named_by(path)
+    def are_named_in(self, text: bytes) -> bool:
+        return any(
+            is_unique(session)
+            or (digest(session) in self.recent and re.search(_AS_AN_ID % re.escape(session), text))
+            for session in self.ids.found_in(text)
+        )
 
-    def learn(self, path: str, data: bytes) -> set[bytes]:
-        """Note what is theirs in a file, whose versions come oldest first. Returns new lines of memory."""
-        if self.owns(path, data):
-            # What a fork copied belongs to its parent.
-            begun = _header(data).forked_at
-            entries = map(transcripts.read, data.split(b"\n")[1:])
-            self.entries.update(_mark(each) for each in entries if str(each.get("timestamp", "")) >= begun)
-            return set()
-        written: set[bytes] = set()
-        for session in self.ids.found_in(data):
-            for episode in _matches(_EPISODE, session, data):
-                if self._is_new(b"%b (%b)" % (episode[2].strip(), episode[1])):
-                    written.add(episode[2].strip())
-            for heading in _matches(_HEADING, session, data):
-                body = [line.strip() for line in data[heading.end() : _limit(data, heading)].split(b"\n")]
-                # Only an entry's first version counts: lines appended to the day later are not part of it.
-                if self._is_new(heading[0].strip() + next(filter(None, body), b"")):
-                    written.update(body)
-                    self.lines.update(digest(line) for line in body if line not in _BLANK_OR_RULE)
-        return written
-
-    def claim(self, written: set[bytes], memory: Iterable[bytes]) -> None:
-        """Take as theirs alone those of the `written` lines that the rest of memory lacks."""
-        for data in memory:
-            rest = self.without_memory(data)
-            written = {line for line in written if line not in rest}
-        self.lines.update(digest(line) for line in written if line not in _BLANK_OR_RULE)
-        self.quotes.add(line for line in written if len(line) >= SHORTEST_QUOTE)
-
-    def without_memory(self, data: bytes) -> bytes:
-        """A memory file, or any text that shows one, without their episodic lines and diary entries."""
-        for session in self.ids.found_in(data):
-            for episode in reversed(list(_matches(_EPISODE, session, data))):
-                start, end = episode.span()
-                data = data[:start] + data[end + (data[start - 1 : start] in (b"", b"\n")) :]
-            for heading in reversed(list(_matches(_HEADING, session, data))):
-                before, after = data[: heading.start()], data[self._end_of_entry(data, heading) :]
-                if before.endswith(_SEPARATOR):
-                    data = before.removesuffix(_SEPARATOR) + after
-                else:
-                    data = before + after.removeprefix(_SEPARATOR)
-        return data
-
-    def without_rest_of_entry(self, data: bytes, marker: bytes) -> bytes:
-        """For a piece of memory that begins inside one of their diary entries, with no heading to go by."""
-        end = at = 0
-        for line in data.split(b"\n"):
-            at += len(line) + 1
-            if (words := line.strip()) not in _BLANK_OR_RULE:
-                if digest(words) not in self.lines:
-                    break
-                end = at - 1
-        return marker + data[end:] if end else data
-
-    def without_listings(self, data: bytes, marker: bytes) -> bytes:
-        """A prompt or a look-up's output, without what pi-hive quoted from them there."""
-        for session in map(re.escape, self.ids.found_in(data)):
-            data = re.sub(_LISTED % session, b"", re.sub(_SHOWN % session, marker, data))
-        return data
+    def add_entries(self, transcript: bytes) -> None:
+        """What a fork copied belongs to its parent."""
+        begun = _header(transcript).forked_at
+        entries = map(transcripts.read, transcript.split(b"\n")[1:])
+        self.entries.update(_mark(each) for each in entries if str(each.get("timestamp", "")) >= begun)
 
     def without_entries(self, data: bytes) -> bytes:
         """A fork without the entries that it copied from them. Its own hang from the last one that stays."""
@@ -130,17 +102,56 @@ class Sessions:
                 kept.append(line)
         return b"\n".join(kept)
 
-    def without_summary(self, message: bytes, marker: bytes) -> bytes:
-        """The message of a commit, with `marker` for the summary if one of their closes made it."""
-        close = _CLOSE.match(message)
-        if close and {digest(close[1]), digest(close[2])} & self.lines:
-            return message[: close.start(2)] + marker + message[close.end(2) :]
-        return message
+    def without_closes(self, data: bytes) -> bytes:
+        """A memory file, or any text that shows one, without their episodic lines and diary entries."""
+        for session in self.ids.found_in(data) + self.others.found_in(data):
+            every = is_unique(session) and self.ids.has(session)
+            for episode, key, _ in reversed(list(_episodes(session, data))):
+                if every or key in self.lines:
+                    start, end = episode.span()
+                    data = data[:start] + data[end + (data[start - 1 : start] in (b"", b"\n")) :]
+            for heading, key, _ in reversed(list(_diary_entries(session, data))):
+                if every or key in self.lines:
+                    before, after = data[: heading.start()], data[self._end_of_entry(data, heading) :]
+                    if before.endswith(_SEPARATOR):
+                        data = before.removesuffix(_SEPARATOR) + after
+                    else:
+                        data = before + after.removeprefix(_SEPARATOR)
+        return data
 
-    def _is_new(self, key: bytes) -> bool:
-        new = digest(key) not in self.lines
-        self.lines.add(digest(key))
-        return new
+    def without_facts(self, data: bytes) -> bytes:
+        """Semantic or working memory without their lines. The lines of others keep their place."""
+        if not (found := set(self.quotes.found_in(data))):
+            return data
+        kept: list[bytes] = []
+        below, is_cut = b"", False
+        for row in reversed(data.split(b"\n")):
+            if not row.strip():
+                kept += [] if is_cut and kept and not kept[-1].strip() else [row]
+                continue
+            if quote(row) in found:
+                if is_cut := not below or _depth(below) <= _depth(row, below):
+                    continue
+                if _depth(row, below) >= _depth(b""):  # an item with details under it; a heading stays
+                    row = row[: len(row) - len(_BULLET.sub(b"", row, count=1))] + MARKER
+            kept.append(row)
+            below, is_cut = row, False
+        return b"\n".join(reversed(kept))
+
+    def without_quotes(self, text: bytes) -> bytes:
+        """For what a program showed of memory, in whatever form."""
+        for found in self.quotes.found_in(text):
+            ending = b"" if len(found) >= SHORTEST_QUOTE else rb"(?=[ \t\r]*$)"
+            text = re.sub(re.escape(found) + ending, MARKER, text, flags=re.MULTILINE)
+        return text
+
+    def _has(self, session: str, start: str) -> bool:
+        name = os.fsencode(session)
+        if not self.ids.has(name):
+            return False
+        if not start:
+            return is_unique(name) or digest(name) in self.recent
+        return any(first <= start <= last for first, last in self.starts[digest(name)])
 
     def _end_of_entry(self, data: bytes, heading: re.Match[bytes]) -> int:
         """After its last known line. A line that was edited in between goes too."""
@@ -148,10 +159,30 @@ class Sessions:
         unbroken = True
         for line in data[at : _limit(data, heading)].split(b"\n"):
             at += len(line) + 1
-            if (words := line.strip()) not in _BLANK_OR_RULE:
+            if (words := line.strip()) not in BLANK_OR_RULE:
                 unbroken = digest(words) in self.lines and (unbroken or len(words) >= SHORTEST_QUOTE)
                 end = at if unbroken else end
         return end
+
+
+_Close = tuple[re.Match[bytes], str, list[bytes]]  # where it begins, a digest that names it, and its lines
+
+
+def closes(session: bytes, data: bytes) -> dict[str, list[bytes]]:
+    """The lines of each episode and diary entry under this id, by a digest that names it."""
+    return {key: rows for _, key, rows in (*_episodes(session, data), *_diary_entries(session, data))}
+
+
+def _episodes(session: bytes, data: bytes) -> Iterator[_Close]:
+    for episode in _matches(_EPISODE, session, data):
+        summary = episode[2].strip()
+        yield episode, digest(b"%b (%b)" % (summary, episode[1])), [summary]
+
+
+def _diary_entries(session: bytes, data: bytes) -> Iterator[_Close]:
+    for heading in _matches(_HEADING, session, data):
+        body = [line.strip() for line in data[heading.end() : _limit(data, heading)].split(b"\n")]
+        yield heading, digest(heading[0].strip() + next(filter(None, body), b"")), body
 
 
 def _matches(pattern: bytes, session: bytes, data: bytes) -> Iterator[re.Match[bytes]]:
@@ -166,6 +197,14 @@ def _matches(pattern: bytes, session: bytes, data: bytes) -> Iterator[re.Match[b
 def _limit(data: bytes, heading: re.Match[bytes]) -> int:
     following = _AFTER_ENTRY.search(data, heading.end())
     return following.start() if following else len(data)
+
+
+def _depth(row: bytes, below: bytes = b"") -> int:
+    """A heading's level; 7 for a label or a table's header; else more, by its indent."""
+    if level := re.match(rb"#{1,6} ", row):
+        return len(level[0]) - 1
+    is_table_header = below.startswith(b"|") and lines.is_layout(below)
+    return 7 if is_table_header or _LABEL.fullmatch(row) else 8 + len(row) - len(row.lstrip())
 
 
 def _header(data: bytes) -> transcripts.Header:

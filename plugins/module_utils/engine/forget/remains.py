@@ -3,30 +3,17 @@
 import os
 from collections.abc import Collection
 from contextlib import suppress
-from functools import lru_cache
 
 from ..sessions.folders import pi_name
-from ..store import files, history, layout, notices
+from ..store import files, layout, notices
 from ..store.hive import Hive
 from ..store.notices import HARMLESS, Notice, some
-from ..sync.tree import Tree, park
+from ..sync.tree import Tree
 from . import forgettings
-from .forgotten import Forgotten, is_rule_file
+from .forgotten import Forgotten, is_parsed, is_rule_file
 
 REMAINS = "forgotten-here"  # a kind of notice
 _RUNS_PI = ("pi", "node", "nodejs", "bun")
-
-
-def keeps_home(tree: Tree, path: str) -> bool:
-    """For a changed file that is about to be committed."""
-    may_stay = path.startswith(f"{layout.SESSIONS}/") or is_rule_file(path)
-    return may_stay and stays_home(tree, _in_force(tree), path)
-
-
-@lru_cache(maxsize=1)
-def _in_force(tree: Tree) -> Forgotten:
-    """Once a run: a first sync asks for thousands of transcripts."""
-    return forgettings.in_force(tree.hive)
 
 
 def stays_home(tree: Tree, forgotten: Forgotten, path: str) -> bool:
@@ -36,18 +23,13 @@ def stays_home(tree: Tree, forgotten: Forgotten, path: str) -> bool:
     return bool(reason)
 
 
-def keep_in_place(tree: Tree, forgotten: Forgotten, rewritten: str, own: Collection[str]) -> None:
-    """Have the move to the `rewritten` head pass over such files, if this node is at work on them.
+def in_use(hive: Hive, forgotten: Forgotten, paths: Collection[str], own: Collection[str]) -> set[str]:
+    """Those of the files that must stay as they are, and that this node is at work on.
 
-    `own` are the paths that its unpushed commits changed. The others become as on every node.
+    `own` are the paths that its unpushed work changed. The others become as on every node.
     """
-    hive, live = tree.hive, _live_folders()
-    kept = {
-        path: change.new
-        for path, change in history.diff(hive.git, tree.head, rewritten).items()
-        if (path in own or path.startswith(live)) and _harm(hive, forgotten, path)
-    }
-    park(hive, kept)
+    live = _live_folders()
+    return {path for path in paths if (path in own or path.startswith(live)) and _harm(hive, forgotten, path)}
 
 
 def drop_empty_folders(hive: Hive, forgotten: Forgotten) -> None:
@@ -68,17 +50,17 @@ def in_own_files(hive: Hive, forgotten: Forgotten) -> list[Notice]:
     )
 
 
-def review(hive: Hive) -> None:
-    """Name this node's own files that hold the text, and take it out of the notes that are made from them."""
-    forgotten = forgettings.in_force(hive)
-    notices.stand(hive, [REMAINS], in_own_files(hive, forgotten))
+def name_own_files(hive: Hive, forgotten: Forgotten) -> None:
     forgettings.note(hive, stamp=forgettings.stamp(hive))
+    notices.stand(hive, [REMAINS], in_own_files(hive, forgotten))
 
 
 def _harm(hive: Hive, forgotten: Forgotten, path: str) -> str:
     """Why the text cannot be taken out of this working file, with the remedy; empty if it can."""
-    if is_rule_file(path) and forgotten.texts.found_in(_content(hive, path)):
-        return "a rule in it holds forgotten text; move that rule to .git/info/exclude"
+    if is_parsed(path) and forgotten.would_break(path, _content(hive, path)):
+        if is_rule_file(path):
+            return "a rule in it holds forgotten text; move that rule to .git/info/exclude"
+        return "it holds forgotten text outside quotes, where a marker would break it; take that out by hand"
     is_named = path.startswith(f"{layout.SESSIONS}/") and forgotten.name(path) != path
     if is_named and not forgotten.sessions.owns(path, _content(hive, path)):
         return (

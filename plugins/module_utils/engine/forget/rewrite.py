@@ -12,19 +12,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from .. import progress
-from ..store import files, history, layout
+from ..store import history, layout
 from ..store.git import Git, blob_id, failure
 from ..store.history import Commit, Entry
 from ..store.hive import Hive
+from .closes import Closes, without_summary
 from .forgotten import Forgotten
 
 _BRANCH = b"refs/pi-hive/rewriting"  # fast-import needs a name. The ref is never written.
 _OBJECT_ID = re.compile(rb"\b[0-9a-f]{40}\b")
 _PERSON = re.compile(rb"^(author|committer) ([^<\n]*)<([^>\n]*)>(.*)$", re.MULTILINE)
-
-
-def memory_files(hive: Hive) -> Iterator[bytes]:
-    return (files.read(hive.root, path) or b"" for path, _ in files.walk(hive.root, "memory"))
 
 
 class Rewriter:
@@ -40,12 +37,15 @@ class Rewriter:
         clean: Sequence[str] = (),
         replaced: Mapping[str, str] | None = None,
     ) -> None:
-        self.hive, self.forgotten, self._done = hive, forgotten, list(clean)
+        self.hive, self.forgotten = hive, forgotten
         self.replaced = dict(replaced or {})
+        self.left_out: set[str] = set()  # paths whose changes the new commits do not repeat
         self.removed: set[str] = set()  # paths
         self.edited: set[str] = set()
         self.messages: set[str] = set()  # commits
         self.merges: dict[str, list[str]] = {}  # those that were rewritten here, with their old parents
+        self._done = [*clean, *self.replaced]
+        self._closes = Closes(hive, forgotten.sessions)
         self._unchanged: set[tuple[str, str]] = set()
         self._written: dict[tuple[str, str], str | None] = {}
         self._blobs: dict[str, str] = {}
@@ -70,8 +70,8 @@ class Rewriter:
         self._done += tips
         return {tip: self._tip(tip) for tip in tips}
 
-    def new_ids(self, text: bytes) -> bytes:
-        """Trailers and notes name commits and blobs."""
+    def _new_ids(self, text: bytes) -> bytes:
+        """Trailers name commits and blobs."""
 
         def new(match: re.Match[bytes]) -> bytes:
             old = match[0].decode()
@@ -89,17 +89,13 @@ class Rewriter:
         return new
 
     def _commits(self, tips: Sequence[str]) -> list[Commit]:
-        return [
-            each for each in history.commits(self.hive.git, tips, self._done) if each.id not in self.replaced
-        ]
+        return history.commits(self.hive.git, tips, self._done)
 
     def _changed_versions(self, found: list[Commit]) -> Iterator[tuple[str, str, bytes | None]]:
         """Path by path, so that git can store each version as a delta of the one before."""
-        every, read, sessions = history.versions(found), self.hive.blobs.read, self.forgotten.sessions
+        self._closes.read(found)
+        every, read = history.versions(found), self.hive.blobs.read
         fresh = [each for each in every if each not in self._unchanged and each not in self._written]
-        if sessions:
-            sources = ((path, read(blob)) for path, blob in fresh if sessions.is_source(path))
-            self.forgotten.learn(sources, memory_files(self.hive))
         blobs = history.by_path(fresh)
         for path in progress.counting("Reading history", sorted(blobs)):
             passed = b""
@@ -124,8 +120,9 @@ class Rewriter:
         header, _, message = self.hive.blobs.read(commit).partition(b"\n\n")
         people, text = _PERSON.findall(header), self.forgotten.text
         new_people = [(role, text(name), text(mail), time) for role, name, mail, time in people]
-        new_message = self.forgotten.message(self.new_ids(message))
-        if new_message != self.new_ids(message):
+        renamed = self._new_ids(message)
+        new_message = text(without_summary(renamed) if commit in self._closes.commits else renamed)
+        if new_message != renamed:
             self.messages.add(commit)
         lines = b"".join(b"%b %b<%b>%b\n" % person for person in new_people)
         return lines, new_message, (new_people, new_message) != (people, message)
@@ -136,7 +133,8 @@ class Rewriter:
         changes: dict[str, Entry | None] = {}
         for path, old in commit.changes.items():
             blob = self._written.get((path, old.blob), old.blob) if old else None
-            changes[self.forgotten.name(path)] = Entry(old.mode, blob) if old and blob else None
+            if path not in self.left_out:
+                changes[self.forgotten.name(path)] = Entry(old.mode, blob) if old and blob else None
         if reworded or parents != commit.parents or changes != commit.changes:
             self.replaced[commit.id] = importer.commit(people, message, parents, changes)
             if len(commit.parents) == 2:
@@ -145,7 +143,7 @@ class Rewriter:
     def _tip(self, tip: str) -> str:
         if tip in self.replaced or not (old := self.hive.blobs.read(tip)).startswith(b"object "):
             return self.replaced.get(tip, tip)
-        header, _, message = self.new_ids(old).partition(b"\n\n")
+        header, _, message = self._new_ids(old).partition(b"\n\n")
         header = re.sub(
             rb"(?m)^tag .*", lambda row: os.fsencode(self.forgotten.name(os.fsdecode(row[0]))), header
         )
