@@ -10,8 +10,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from pi_hive.features import open_hive
 from pi_hive.projects import checkout, work
-from pi_hive.store.hive import Hive
 
 from benchmarks.corpus import Corpus
 from benchmarks.handoff_speed import ask, packed_bytes, wait_until_pushed
@@ -116,7 +116,7 @@ def growth(folder: Path, answers: int) -> None:
     before = packed_bytes(pi, hive.remote)
     for number in range(answers):
         edit(chosen[number % CHANGED], corpus)
-        checkout.after_answer(Hive(str(pi.node.root)), str(folder / "repo"))
+        checkout.after_answer(open_hive(str(pi.node.root)), str(folder / "repo"))
         pi.node.sync()
     model.stop()
     grown, size = packed_bytes(pi, hive.remote) - before, len(git(folder / "repo", "diff", "--unified=0"))

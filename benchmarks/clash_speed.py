@@ -7,8 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from pi_hive.features import open_hive
 from pi_hive.ops.resolve import resolve
-from pi_hive.store.hive import Hive
 
 from benchmarks.timing import COMPARED, Work, compare, install, table
 from tests.support.hive import Sandbox
@@ -35,7 +35,7 @@ class Clashes:
         paths = self.write(count)
         self.hive.converge()
         for path in paths:
-            resolve(Hive(str(self.wsl.root)), path, "other")
+            resolve(open_hive(str(self.wsl.root)), path, "other")
         self.hive.converge()
 
     def next_clash(self, program: Path) -> Work:

@@ -24,9 +24,9 @@ PATH = "sessions/--work--/2026-03-01T10-00-00-000Z_huge.jsonl"
 # ru_maxrss would start at the parent's peak. A child's is git's own, or the engine's size when it forked.
 _MEASURED_SYNC = """
 import resource, sys
-from pi_hive.store.hive import Hive
+from pi_hive.features import open_hive
 from pi_hive.sync.run import sync
-result = sync(Hive(sys.argv[1]))
+result = sync(open_hive(sys.argv[1]))
 assert result.pushed and not result.held and not result.conflicts, result
 peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM")).split()[1]
 print(peak, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)

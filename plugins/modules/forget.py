@@ -63,14 +63,14 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import Params, Result, run
 from ..module_utils.engine.errors import UsageError
+from ..module_utils.engine.features import open_hive
 from ..module_utils.engine.forget.run import describe, forget, preview
 from ..module_utils.engine.forget.target import Target, session_named, texts_in
 from ..module_utils.engine.provision.changes import Changes
-from ..module_utils.engine.store.hive import Hive
 
 
 def work(params: Params, changes: Changes) -> Result:
-    hive = Hive(params["path"])
+    hive = open_hive(params["path"])
 
     def choose() -> Target:
         if params["text"] is None:

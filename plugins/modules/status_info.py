@@ -107,15 +107,16 @@ attention:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import Params, Result, run
+from ..module_utils.engine.features import open_hive
 from ..module_utils.engine.ops.status import status
 from ..module_utils.engine.provision.changes import Changes
 from ..module_utils.engine.results import plain
-from ..module_utils.engine.store.hive import Config, Hive
+from ..module_utils.engine.store.hive import Config
 from ..module_utils.engine.store.notices import RERUN
 
 
 def work(params: Params, changes: Changes) -> Result:
-    hive = Hive(params["path"])
+    hive = open_hive(params["path"])
     found = status(hive, ask=params["ask"])
     misdirected = _misdirected(hive.config, params["master"], params["origin"])
     state = "wrong remote" if misdirected else found.state

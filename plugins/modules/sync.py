@@ -107,6 +107,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.adapter import Params, Result, run, succeeded
 from ..module_utils.engine.doctor.own_tools import redundant
 from ..module_utils.engine.errors import SYNCED
+from ..module_utils.engine.features import open_hive
 from ..module_utils.engine.ops.status import preview
 from ..module_utils.engine.provision import command
 from ..module_utils.engine.provision.changes import Changes
@@ -114,7 +115,6 @@ from ..module_utils.engine.provision.tree import has_left
 from ..module_utils.engine.results import plain
 from ..module_utils.engine.settings.left_behind import left_behind
 from ..module_utils.engine.store.conflicts import open_conflicts
-from ..module_utils.engine.store.hive import Hive
 from ..module_utils.engine.store.notes import Cache
 from ..module_utils.engine.store.notices import folded
 from ..module_utils.engine.sync.remote import prove
@@ -129,7 +129,7 @@ NAMED = Cache("named-unshared", Named())
 
 
 def work(params: Params, changes: Changes) -> Result:
-    hive = Hive(params["path"])
+    hive = open_hive(params["path"])
     if has_left(Path(hive.root)):
         return {"skipped": True, "pushed": False, "msg": "It has left the hive. site.yml lets it in again."}
     if changes.dry_run:

@@ -9,9 +9,9 @@ import subprocess
 
 import pytest
 from pi_hive.doctor.tree import secrets_in_history
+from pi_hive.features import open_hive
 from pi_hive.forget import replace_history
 from pi_hive.store import fleet
-from pi_hive.store.hive import Hive
 from pi_hive.store.layout import SEMANTIC
 
 from tests.support import transcripts
@@ -220,6 +220,7 @@ def test_doctor_finds_secrets_in_history_and_names_the_forget_that_removes_them(
     assert master.run("forget", "--secrets", "--yes").code == 0
     wsl.sync()
     assert (
-        traces_anywhere(hive, token, body[:40]) == {} and list(secrets_in_history(Hive(str(wsl.root)))) == []
+        traces_anywhere(hive, token, body[:40]) == {}
+        and list(secrets_in_history(open_hive(str(wsl.root)))) == []
     )
     assert '"use [forgotten] now"' in wsl.read(transcripts.PATH)

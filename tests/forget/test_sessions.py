@@ -3,12 +3,12 @@
 import json
 
 import pytest
+from pi_hive.features import open_hive
 from pi_hive.forget.forgotten import Forgotten
 from pi_hive.memory.close import Distillation
 from pi_hive.memory.close import close as close_with
 from pi_hive.memory.close_input import Words
 from pi_hive.sessions import paused, project
-from pi_hive.store.hive import Hive
 from pi_hive.store.layout import EPISODIC, SEMANTIC, WORKING
 
 from tests.support import transcripts
@@ -125,7 +125,9 @@ def test_a_checkpoint_that_covered_it_with_another_session_goes_whole(hive, mast
     talk(master, OTHER, "the pump", day=2)
     close(master, OTHER, "Mended the pump", diary="It was the seal.")
     words = Words(OTHER, "Pump and diagnosis", "Also a diagnosis came.", "", "- Has a diagnosis", "")
-    close_with(Hive(str(master.root)), words, distillation=Distillation(master.head, [OTHER, PRIVATE], []))
+    close_with(
+        open_hive(str(master.root)), words, distillation=Distillation(master.head, [OTHER, PRIVATE], [])
+    )
 
     forget_session(master, PRIVATE)
 
@@ -195,7 +197,7 @@ def test_carrying_pauses_where_it_worked_and_nowhere_else(hive, master, wsl, tmp
     forget_session(master, PRIVATE)
     wsl.sync()
 
-    node = Hive(str(wsl.root))
+    node = open_hive(str(wsl.root))
     found = [paused.is_paused(node, project.of(str(tmp_path / name), node.root)) for name in ("shop", "blog")]
     assert found == [True, False]
 

@@ -4,9 +4,10 @@ import json
 import os
 import uuid
 
+from pi_hive.features import open_hive
+from pi_hive.memory import activity
 from pi_hive.memory import close as closing
 from pi_hive.memory.close_input import Words
-from pi_hive.store.hive import Hive
 
 EPISODIC = "memory/episodic-memory.md"
 SEMANTIC = "memory/semantic-memory.md"
@@ -58,8 +59,15 @@ def fork(node, parent, session, time):
     node.write(path_of(session), f"{json.dumps(fields)}\n{entries}")
 
 
+def new_activity(node):
+    """The passages that the node's next checkpoint would distil, by session."""
+    hive = hive_of(node)
+    found = activity.own(hive, node.head, activity.undistilled(hive))
+    return {session: each.passages for session, each in found.items()}
+
+
 def hive_of(node):
-    return Hive(str(node.root))
+    return open_hive(str(node.root))
 
 
 def close_here(node, session, summary="Done", caller="", **texts):

@@ -8,7 +8,7 @@ from pi_hive.memory import activity
 from pi_hive.memory.checkpoint import checkpoint
 from pi_hive.sessions import headless
 
-from tests.memory.sessions import EPISODIC, close_here, fork, hive_of, talk, user
+from tests.memory.sessions import EPISODIC, close_here, fork, hive_of, new_activity, talk, user
 
 LATER = "2026-03-03T09:00:00.000Z"
 REPLY = json.dumps({"summary": "Distilled", "diary": "It happened."})
@@ -17,7 +17,7 @@ REPLY = json.dumps({"summary": "Distilled", "diary": "It happened."})
 def abandoned(node):
     node.sync()
     found = activity.abandoned(hive_of(node), 0)
-    return {each.session: [said.text for said in each.passages] for each in found}
+    return {each.session: [said.text for said in each.activity.passages] for each in found}
 
 
 def test_only_what_no_close_covers_is_abandoned(master, wsl):
@@ -57,7 +57,7 @@ def test_one_session_that_the_model_fails_on_keeps_back_no_other(master, wsl, as
     assert (result.outcome, result.sessions) == ("failed", ("second",))
     assert list(abandoned(master)) == ["first"]
     wsl.sync()
-    assert list(activity.since_checkpoint(hive_of(wsl), wsl.head)) == ["first"]  # for wsl's own checkpoint
+    assert list(new_activity(wsl)) == ["first"]  # for wsl's own checkpoint
 
 
 def test_a_session_that_goes_on_while_the_model_writes_is_not_closed(master, wsl, asks):

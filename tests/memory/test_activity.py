@@ -5,7 +5,6 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 from pi_hive.doctor import tree as checks
-from pi_hive.memory import activity
 from pi_hive.memory.load import load
 
 from tests.memory.sessions import (
@@ -14,6 +13,7 @@ from tests.memory.sessions import (
     close_here,
     fork,
     hive_of,
+    new_activity,
     path_of,
     system,
     talk,
@@ -35,7 +35,7 @@ def said(text, **span):
 
 def undistilled(node):
     node.sync()
-    found = activity.since_checkpoint(hive_of(node), node.head)
+    found = new_activity(node)
     return {session: [each.text for each in passages] for session, passages in found.items()}
 
 

@@ -3,9 +3,7 @@
 import json
 import shutil
 
-from pi_hive.memory import activity
-
-from tests.memory.sessions import hive_of, path_of, run, talk, user
+from tests.memory.sessions import new_activity, path_of, run, talk, user
 from tests.search.stories import begin
 from tests.support.forgetting import forget_session, forget_text, traces_anywhere
 
@@ -82,7 +80,7 @@ def test_a_session_that_had_travelled_is_named_until_it_is_forgotten(hive, maste
     assert "`pi-hive forget --session travelled`" in " ".join(wsl.sync().warnings)
     assert "forget --session travelled" in run(wsl, "status").out
     assert not run(wsl, "recall", "quokka", "--json").json["hits"]
-    assert not activity.since_checkpoint(hive_of(wsl), wsl.head)
+    assert not new_activity(wsl)
     assert b"wombat" not in hive.everything_pushed()
 
     forget_session(master, "travelled")

@@ -5,7 +5,7 @@ import re
 import pytest
 from pi_hive.doctor import tree as checks
 from pi_hive.markdown import semantic
-from pi_hive.memory import checkpoint
+from pi_hive.memory import distil
 from pi_hive.ops.history import restore
 from pi_hive.sessions.messages import Passage
 
@@ -159,8 +159,8 @@ def test_the_checkpoint_is_shown_the_fact_in_question_but_may_not_tidy():
     activity = {"s1": [Passage("", "user", "The Postgres port is 6543 now")]}
     reply = '{"summary": "s", "diary": "d", "working": "## Blockers", "retract": "%s"}'
 
-    prompt = checkpoint.prompt(activity, large, "")
-    one, many = (checkpoint.words_in(reply % "\n".join(each), activity, large) for each in ([OLD], notes))
+    prompt = distil.prompt(activity, large, "")
+    one, many = (distil.words_in(reply % "\n".join(each), activity, large) for each in ([OLD], notes))
 
     assert OLD in prompt and len(prompt) < 35_000
     assert (one.retract, one.working, many.retract) == (OLD, "", "")
@@ -198,7 +198,7 @@ def test_a_fact_with_no_heading_joins_no_section(wsl, air):
     air.sync()
 
     assert air.read(SEMANTIC) == "# Semantic memory\n\n- run the tests\n\n## Never\n\n- force-push\n"
-    assert "below the heading that they belong" in checkpoint.prompt({}, air.read(SEMANTIC), "")
+    assert "below the heading that they belong" in distil.prompt({}, air.read(SEMANTIC), "")
 
 
 def test_a_label_that_one_node_empties_does_not_take_the_others_fact(hive, wsl, air):

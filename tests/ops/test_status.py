@@ -1,7 +1,7 @@
 """Where a node stands."""
 
+from pi_hive.features import open_hive
 from pi_hive.ops.status import Standing, preview
-from pi_hive.store.hive import Hive
 from pi_hive.store.layout import EPISODIC
 
 
@@ -56,5 +56,5 @@ def test_a_preview_counts_both_ways_and_writes_nothing(wsl, air):
         return {path: path.read_bytes() for path in wsl.root.rglob("*") if path.is_file()}
 
     before = everything()
-    assert preview(Hive(str(wsl.root))) == Standing(ahead=1, behind=2, dirty=True)
+    assert preview(open_hive(str(wsl.root))) == Standing(ahead=1, behind=2, dirty=True)
     assert everything() == before

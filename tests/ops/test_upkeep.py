@@ -3,10 +3,10 @@
 import random
 
 import pytest
+from pi_hive.features import open_hive
 from pi_hive.ops import growth
 from pi_hive.store import locks
 from pi_hive.store.git import Git
-from pi_hive.store.hive import Hive
 from pi_hive.store.layout import EPISODIC
 
 from tests.pi.harness import eventually
@@ -64,7 +64,7 @@ def test_repos_are_repacked_as_they_grow_and_a_fetch_is_sent_those_deltas(hive, 
     for turn in range(12):
         answer(master, turn)
         before = [every_object(repo) for repo in repos]
-        growth.repack_grown(Hive(str(master.root)), wait=True)
+        growth.repack_grown(open_hive(str(master.root)), wait=True)
         assert [every_object(repo) for repo in repos] == before
         assert max(map(stored_bytes, repos)) < 2 * long_transcript
     assert master.git("cat-file", "blob", by_hand) == "in no commit yet"

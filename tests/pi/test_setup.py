@@ -14,7 +14,7 @@ import pytest
 from pi_hive.extensions import hooks as extension_hooks
 from pi_hive.extensions import trial
 from pi_hive.extensions.check import check
-from pi_hive.store.hive import Hive
+from pi_hive.features import open_hive
 
 from tests.pi.harness import PACKAGE, TIMEOUT, eventually
 from tests.pi.model import call
@@ -179,7 +179,7 @@ def test_each_kind_of_failure_waits_alone_and_a_fix_goes_in(pi_on, model, author
     assert not air.has("extensions/syntax.ts")
     air.sync(wait=False)
     eventually(lambda: air.has("extensions/syntax.ts"))
-    check(Hive(str(air.root)))  # waits for the one in the background
+    check(open_hive(str(air.root)))  # waits for the one in the background
     assert "fixed" in tools(pi, model) and not named(air)
 
 
@@ -369,7 +369,7 @@ def test_a_server_and_a_provider_from_wsl_work_on_air_and_no_key_travels(
     (tmp_path / "pi-home/srv.py").write_text(SERVER)
     options = ("--exposure", "direct", "--env", "OWNER=${NOTES_OWNER}")
     words = ("mcp", "add", "notes", *options, "--", sys.executable, "~/srv.py")
-    trial.headless.run(Hive(str(wsl.root)), *words, timeout=TIMEOUT)
+    trial.headless.run(open_hive(str(wsl.root)), *words, timeout=TIMEOUT)
     servers = json.loads(wsl.read("mcp.json"))
     servers["mcpServers"]["mail"] = {"command": "sh", "env": {"MAIL_TOKEN": keys[0]}, "enabled": False}
     wsl.write("mcp.json", json.dumps(servers))

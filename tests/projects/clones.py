@@ -4,9 +4,9 @@ import os
 import shutil
 from pathlib import Path
 
+from pi_hive.features import open_hive
 from pi_hive.projects import bring, checkout
 from pi_hive.sessions import paused
-from pi_hive.store.hive import Hive
 
 from tests.support.hive import Node, git
 
@@ -27,7 +27,7 @@ class Clone(Node):
 
     @property
     def hive(self):
-        return Hive(str(self.node.root))
+        return open_hive(str(self.node.root))
 
     def commit(self, message="Work"):
         self.git("add", "--all")

@@ -7,8 +7,8 @@ from unittest import mock
 
 import pytest
 from pi_hive.errors import HiveError
+from pi_hive.features import open_hive
 from pi_hive.projects import carry, checkout, gather
-from pi_hive.store.hive import Hive
 from pi_hive.sync import health
 
 from tests.projects.clones import CART, carried
@@ -217,5 +217,5 @@ def test_forgetting_a_session_removes_the_work_that_it_carried(hive, master, sho
 
 def test_a_conversation_outside_a_repo_only_names_the_node(wsl, air, on_wsl, tmp_path):
     there = checkout.after_answer(on_wsl.hive, str(tmp_path))
-    assert not checkout.compare(Hive(str(air.root)), str(tmp_path), there._asdict())
-    assert "git clone" in checkout.compare(Hive(str(air.root)), str(tmp_path), on_wsl.carry()._asdict())
+    assert not checkout.compare(open_hive(str(air.root)), str(tmp_path), there._asdict())
+    assert "git clone" in checkout.compare(open_hive(str(air.root)), str(tmp_path), on_wsl.carry()._asdict())

@@ -4,9 +4,9 @@ import os
 import subprocess
 
 import pytest
+from pi_hive.features import open_hive
 from pi_hive.projects import carry
 from pi_hive.sessions import held_files, paused, private
-from pi_hive.store.hive import Hive
 
 from tests.projects.clones import Clone
 
@@ -91,7 +91,7 @@ def test_files_of_the_agent_directory_are_held_from_before_the_tool_runs(hive, w
     wsl.sync()
     wsl.write("projects/shared.md", "Written before\n")
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as pi:
-        held_files.watch(Hive(str(wsl.root)), f"{pi.pid}-call")
+        held_files.watch(open_hive(str(wsl.root)), f"{pi.pid}-call")
         wsl.write("projects/diagnosis.md", "gout\n")
         wsl.append("skills/tea/SKILL.md", "Good for gout\n")
         wsl.sync()

@@ -3,12 +3,12 @@
 import shutil
 
 import pytest
+from pi_hive.features import open_hive
 from pi_hive.provision import content, tree
 from pi_hive.provision.changes import Changes
 from pi_hive.provision.content import SKILL
 from pi_hive.store import fleet
 from pi_hive.store.git import blob_id
-from pi_hive.store.hive import Hive
 
 OLD, NEW = "Run pi-hive close.\n", "Run pi-hive close --retract.\n"
 
@@ -61,11 +61,11 @@ def test_a_late_joiners_own_skill_still_outranks_an_upgraded_starter(hive, wsl):
 def test_a_node_that_never_synced_is_known_until_it_leaves(wsl, air):
     share(wsl, nodes=["air", "nas"])
     air.sync()
-    assert fleet.behind(fleet.engines(Hive(str(air.root)))) == {"nas": fleet.UNRECORDED}
+    assert fleet.behind(fleet.engines(open_hive(str(air.root)))) == {"nas": fleet.UNRECORDED}
     share(wsl, left=["nas", "never-seen"])
     assert not share(wsl, nodes=["air", "nas"])
     air.sync()
-    assert not {"nas", "never-seen"} & fleet.engines(Hive(str(air.root))).keys()
+    assert not {"nas", "never-seen"} & fleet.engines(open_hive(str(air.root))).keys()
 
 
 @pytest.mark.parametrize("tidied", [False, True])

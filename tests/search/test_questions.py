@@ -5,10 +5,10 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from pi_hive.features import open_hive
 from pi_hive.search import pieces
 from pi_hive.search.filters import Filters
 from pi_hive.search.recall import recall
-from pi_hive.store.hive import Hive
 
 from tests.search.stories import ask, begin, call, entry
 
@@ -19,7 +19,7 @@ def node(hive):
 
 
 def search(node, query, limit=10, asker="", **filters):
-    return recall(Hive(str(node.root)), [query], limit, Filters(**filters), asker, print)
+    return recall(open_hive(str(node.root)), [query], limit, Filters(**filters), asker, print)
 
 
 def found(node, query, **options):

@@ -2,8 +2,8 @@ import json
 import os
 import subprocess
 
+from pi_hive.features import open_hive
 from pi_hive.sessions import catalogue
-from pi_hive.store.hive import Hive
 
 from tests.search.stories import ask, begin, entry
 from tests.support.hive import git
@@ -59,7 +59,7 @@ def test_the_sessions_need_no_git_once_their_nodes_are_known(wsl, air, monkeypat
     wsl.append(resumed, entry("user", "again", "2026-03-03T09:00"))
     wsl.sync()
     air.sync()
-    found = list(catalogue.Catalogue(opened := Hive(str(air.root))).newest(catalogue.paths(opened)))
+    found = list(catalogue.Catalogue(opened := open_hive(str(air.root))).newest(catalogue.paths(opened)))
     monkeypatch.setenv("PATH", "")
 
     assert [(each.session, each.node) for each in found[1:3]] == [("resumed", "wsl"), ("s39", "wsl")]

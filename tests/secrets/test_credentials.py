@@ -4,9 +4,9 @@ import json
 import re
 
 import pytest
+from pi_hive.features import open_hive
 from pi_hive.secrets import credentials
 from pi_hive.secrets.scanner import fingerprints
-from pi_hive.store.hive import Hive
 from pi_hive.store.layout import EPISODIC
 
 from tests.support.keys import made_up
@@ -115,7 +115,7 @@ def test_keys_from_the_environment_and_from_pi_are_masked_by_a_later_sync(hive, 
         shell.setenv("MISTRAL_API_KEY", keys[0])
         shell.setenv("WORK", keys[1])
         wsl.sync()
-    credentials.learn(Hive(str(wsl.root)), [keys[2], "sk-no-key-required"])
+    credentials.learn(open_hive(str(wsl.root)), [keys[2], "sk-no-key-required"])
     wsl.append(EPISODIC, f"- {' '.join(keys)} sk-no-key-required\n")
     assert len(wsl.sync().warnings) == 2
     assert re.search(rf"- ({MASK} ){{3}}sk-no-key-required$", wsl.git("show", f"HEAD:{EPISODIC}"))

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from pi_hive.store.hive import Hive
+from pi_hive.features import open_hive
 from pi_hive.store.layout import AGENTS, EPISODIC
 from pi_hive.sync.door import Door
 
@@ -65,7 +65,7 @@ def test_a_file_of_keys_stays_home_by_its_name_and_is_named(wsl, air):
 
 
 def test_carried_work_is_judged_by_its_new_lines_and_may_repeat_what_the_project_has_pushed(wsl):
-    door, fixture = Door(Hive(str(wsl.root))), f'password = "{CHOSEN}"\n'.encode()
+    door, fixture = Door(open_hive(str(wsl.root))), f'password = "{CHOSEN}"\n'.encode()
     assert door.carried("test_login.py", fixture)
     assert not door.carried("test_login.py", fixture + b"more\n", old=fixture)
     assert not door.carried("test_other.py", fixture, is_pushed=lambda value: value in fixture)

@@ -5,7 +5,7 @@ import os
 import re
 import time
 
-from pi_hive.store.hive import Hive
+from pi_hive.features import open_hive
 from pi_hive.store.layout import EPISODIC, SEMANTIC
 from pi_hive.sync.scan import scan
 
@@ -140,7 +140,7 @@ def test_an_idle_sync_does_not_read_masked_files_again(wsl):
     wsl.sync()
     time.sleep(0.1)  # past the tick of the file system's clock
     wsl.sync()
-    assert not scan(Hive(str(wsl.root))).changed
+    assert not scan(open_hive(str(wsl.root))).changed
     wsl.append(PATH, entry("b", "a"))
     assert wsl.sync().committed
 

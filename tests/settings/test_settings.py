@@ -8,10 +8,10 @@ import threading
 import time
 
 import pytest
+from pi_hive.features import open_hive
 from pi_hive.settings import rules, settings_file, sharing
 from pi_hive.settings.left_behind import left_behind
 from pi_hive.store import notes
-from pi_hive.store.hive import Hive
 
 SHARED = ".hive/settings.json"
 
@@ -289,12 +289,12 @@ def test_what_stays_behind_is_named_but_not_pis_own_files(wsl, tmp_path):
         "skills/a/b.md",
     ):
         wsl.write(name, "{}")
-    assert left_behind(Hive(str(wsl.root))) == []
+    assert left_behind(open_hive(str(wsl.root))) == []
     for name in ("instructions/style.md", "notes.txt", "scratch/x"):
         wsl.write(name, "text")
     wsl.append(".gitignore", "/scratch\n")
     (tmp_path / ".agents/skills/kiln").mkdir(parents=True)
-    found = left_behind(Hive(str(wsl.root)))
+    found = left_behind(open_hive(str(wsl.root)))
     assert [each.path for each in found] == ["instructions/", "notes.txt", "~/.agents/skills"]
     assert "`pi-hive share instructions`" in found[0].remedy
 
@@ -315,7 +315,7 @@ def test_a_node_that_lost_its_caches_still_knows_who_changed_what(hive, wsl, air
     change(wsl, theme="dark", packages=["npm:a", "npm:c"])
     wsl.sync()
     change(air, outputPad=1)
-    notes.drop_caches(Hive(str(air.root)))
+    notes.drop_caches(open_hive(str(air.root)))
     hive.converge()
     assert read(air) == {"theme": "dark", "outputPad": 1, "packages": ["npm:a"]}
     assert read(wsl) == {"theme": "dark", "outputPad": 1, "packages": ["npm:a", "npm:c"]}

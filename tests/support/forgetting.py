@@ -8,9 +8,9 @@ import traceback
 from pathlib import Path
 
 from pi_hive.errors import EXIT_OFFLINE
+from pi_hive.features import open_hive
 from pi_hive.forget.run import forget
 from pi_hive.forget.target import session_named, texts_in
-from pi_hive.store.hive import Hive
 from pi_hive.store.layout import SEMANTIC
 
 from tests.support.hive import git
@@ -18,12 +18,12 @@ from tests.support.kills import STEPS
 
 
 def forget_text(node, *lines):
-    hive = Hive(str(node.root))
+    hive = open_hive(str(node.root))
     return forget(hive, lambda: texts_in(hive, "\n".join(lines).encode()))
 
 
 def forget_session(node, session):
-    hive = Hive(str(node.root))
+    hive = open_hive(str(node.root))
     return forget(hive, lambda: session_named(hive, session))
 
 

@@ -9,8 +9,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from pi_hive.features import open_hive
 from pi_hive.store import layout
-from pi_hive.store.hive import Hive
 from pi_hive.sync.run import Request, sync
 
 COMMAND = [sys.executable, "-m", "pi_hive"]
@@ -114,7 +114,7 @@ class Node:
         return Ran(done.returncode, done.stdout, done.stderr)
 
     def sync(self, expect="synced", **options):
-        result = sync(Hive(str(self.root)), Request(**options))
+        result = sync(open_hive(str(self.root)), Request(**options))
         assert result.outcome == expect, result
         return result
 

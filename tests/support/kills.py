@@ -5,7 +5,7 @@ import signal
 import sys
 import traceback
 
-from pi_hive.store.hive import Hive
+from pi_hive.features import open_hive
 from pi_hive.sync.run import sync
 
 STEPS = {"subprocess.Popen", "os.rename", "os.link", "os.remove"}
@@ -25,7 +25,7 @@ def interrupted_sync(node, step):
 
     sys.addaudithook(count)
     try:
-        sync(Hive(str(node.root)))
+        sync(open_hive(str(node.root)))
         os._exit(0)
     finally:
         traceback.print_exc()

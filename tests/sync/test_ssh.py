@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from pi_hive.store.hive import Hive
+from pi_hive.features import open_hive
 from pi_hive.store.layout import EPISODIC
 from pi_hive.sync.remote import CONNECTION_MOST_SECONDS, REDIALS, RemoteError, prove
 
@@ -85,10 +85,10 @@ def test_a_login_url_that_waits_is_exit_75_with_the_url(server, wsl):
 def test_the_proof_names_a_changed_host_key(server, wsl, fetched):
     wsl.append(EPISODIC, "- wsl\n")
     wsl.sync()
-    prove(Hive(str(wsl.root)), fetched=fetched)
+    prove(open_hive(str(wsl.root)), fetched=fetched)
     server.known_hosts.write_text("hive " + (server.folder / "client.pub").read_text())
     with pytest.raises(RemoteError, match="host key changed"):
-        prove(Hive(str(wsl.root)), fetched=fetched)
+        prove(open_hive(str(wsl.root)), fetched=fetched)
 
 
 def test_a_fetch_that_is_killed_on_a_stalled_link_starts_again_and_leaves_nothing(server, wsl, master):

@@ -4,6 +4,7 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from ..errors import EXIT_FAILED, EXIT_USAGE
+from ..features import open_hive
 from ..forget.purge import serve
 from ..forget.run import Forgetting, describe, forget, hand_over_secrets, preview
 from ..forget.target import Target, read_text_file, secrets_found, session_named, texts_in
@@ -35,7 +36,7 @@ def run_forget(options: Namespace) -> Reply:
     if options.bare:
         serve(options.bare, sys.stdin.buffer.read())
         return Reply({}, "")
-    hive = Hive(options.dir)
+    hive = open_hive(options.dir)
     if options.secrets and not options.dry_run and not Remote(hive, hive.config.timeout).path:
         return _hand_over(hive)
     texts = None if options.text_file is None else texts_in(hive, read_text_file(options.text_file))

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
 from ..errors import EXIT_FAILED, SYNCED, GitError, HiveError, describe
+from ..features import open_hive
 from ..secrets.masks import Masks
 from ..store import history, layout
 from ..store.files import Version
@@ -29,7 +30,7 @@ def git_arguments(parser: ArgumentParser) -> None:
 
 
 def run_git(options: Namespace) -> Reply:
-    hive, words = Hive(options.dir), options.words
+    hive, words = open_hive(options.dir), options.words
     if options.job == "push":
         _answer_push(hive, is_origin=words[0] == "origin" or words[-1] == hive.config.origin)
     elif options.job == "merge":

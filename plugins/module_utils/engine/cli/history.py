@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..errors import UsageError
+from ..features import open_hive
 from ..ops.history import restore
 from ..ops.log import DELETED, Event, events, log
 from ..ops.resolve import Clash, Side, clashes, resolve
@@ -33,7 +34,7 @@ def log_arguments(parser: ArgumentParser) -> None:
 def run_log(options: Namespace) -> Reply:
     if options.limit < 1:
         raise UsageError("--limit must be 1 or more.")
-    hive = Hive(options.dir)
+    hive = open_hive(options.dir)
     path = hive.path_of(options.path) if options.path else None
     commits = log(hive, path, options.limit, options.node) if options.json else []
     happened = [] if options.json else events(hive, path, options.limit, options.node)
@@ -71,7 +72,7 @@ def restore_arguments(parser: ArgumentParser) -> None:
 
 
 def run_restore(options: Namespace) -> Reply:
-    hive = Hive(options.dir)
+    hive = open_hive(options.dir)
     done = restore(hive, hive.path_of(options.path), options.at)
     lines = [f"Restored {path} from {done.source[:12]}." for path in done.paths]
     return after_sync(done, done.sync, *lines or [f"{options.path} already holds that version."])
@@ -85,7 +86,7 @@ def resolve_arguments(parser: ArgumentParser) -> None:
 
 
 def run_resolve(options: Namespace) -> Reply:
-    hive = Hive(options.dir)
+    hive = open_hive(options.dir)
     if not options.keep and not options.merged:
         found = clashes(hive, options.path)
         shared = [clash.path for clash in found]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from ..errors import EXIT_FAILED, FAILED, UsageError
+from ..features import open_hive
 from ..markdown import working_memory
 from ..memory import close_input, shown
 from ..memory.load import DIARIES, EPISODES, TIMEOUT, load
@@ -77,7 +78,7 @@ def load_arguments(parser: ArgumentParser) -> None:
 def run_load(options: Namespace) -> Reply:
     session = close_input.session(options.session_id) if options.session_id else calling_session()
     briefing = load(
-        Hive(options.dir),
+        open_hive(options.dir),
         session,
         folder=current_folder(),
         timeout=options.timeout,
@@ -99,7 +100,7 @@ def close_arguments(parser: ArgumentParser) -> None:
 def run_close(options: Namespace) -> Reply:
     from ..memory.close import close
 
-    words, hive, caller = _words(options), Hive(options.dir), calling_session()
+    words, hive, caller = _words(options), open_hive(options.dir), calling_session()
     require_consent(hive, caller, os.environ.get("PI_SESSION_FILE"))
     # A pi that never loaded memory has no note, and has seen none of it.
     inside_pi = caller and (os.environ.get("PI_CODING_AGENT") or shown.read(hive, caller).time)
@@ -169,7 +170,7 @@ def checkpoint_arguments(parser: ArgumentParser) -> None:
 def run_checkpoint(options: Namespace) -> Reply:
     from ..memory.checkpoint import IDLE, checkpoint
 
-    result = checkpoint(Hive(options.dir), options.timeout)
+    result = checkpoint(open_hive(options.dir), options.timeout)
     if result.outcome == FAILED:
         problem = (
             f"checkpoint failed: {result.detail.rstrip('.')}. The next run covers what did not "
@@ -190,7 +191,7 @@ def tidy_arguments(parser: ArgumentParser) -> None:
 def run_tidy(options: Namespace) -> Reply:
     from ..memory import tidy
 
-    hive = Hive(options.dir)
+    hive = open_hive(options.dir)
     for path in (options.before, options.after):
         if os.path.realpath(path) == os.path.join(hive.root, layout.SEMANTIC):
             raise UsageError(f"{path} is the live file, which other nodes add to. Work on two copies of it.")

@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
+from ..features import open_hive
 from ..ops.overview import Overview, overview
 from ..sessions.catalogue import Session
 from ..store.dates import local
-from ..store.hive import Hive
 from ..store.notices import folded
 from .reply import Reply
 from .status import headline
@@ -14,7 +14,7 @@ ONWARD = "`pi-hive continue ID` carries on a session. `pi-hive help` lists the c
 
 
 def run_overview(options: Namespace) -> Reply:
-    found = overview(Hive(options.dir))
+    found = overview(open_hive(options.dir))
     nodes = (_node_text(node, sessions) for node, sessions in found.sessions.items())
     return Reply(found, "\n\n".join([_state_text(found), *nodes, ONWARD]))
 

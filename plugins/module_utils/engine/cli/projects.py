@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any, NamedTuple
 
 from ..errors import SYNCED, HiveError, UsageError
+from ..features import open_hive
 from ..projects import checkout
 from ..projects.bring import Bringer, Brought, project_at
 from ..sessions import project as projects
@@ -29,7 +30,7 @@ def bring_arguments(parser: ArgumentParser) -> None:
 
 
 def run_bring(options: Namespace) -> Reply:
-    hive = Hive(options.dir)
+    hive = open_hive(options.dir)
     if options.undo and options.node:
         raise UsageError("--undo takes back the last bring, so it goes without --from.")
     stale = [] if options.undo else _catch_up(hive)

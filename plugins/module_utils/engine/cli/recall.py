@@ -3,11 +3,11 @@
 import os
 from argparse import ArgumentParser, Namespace
 
+from ..features import open_hive
 from ..search import filters
 from ..search.recall import Hit, Recalled, Transcript, recall, show
 from ..store import layout
 from ..store.dates import local
-from ..store.hive import Hive
 from .reply import Reply, warn
 
 
@@ -26,7 +26,7 @@ def recall_arguments(parser: ArgumentParser) -> None:
 
 
 def run_recall(options: Namespace) -> Reply:
-    wanted, hive = filters.from_options(options), Hive(options.dir)
+    wanted, hive = filters.from_options(options), open_hive(options.dir)
     result = recall(hive, options.words, options.limit, wanted, options.asked_in, warn)
     return Reply(
         result, _hits_text(result), problem="" if result.hits else filters.unknown_node(hive, wanted.node)
@@ -54,7 +54,7 @@ def show_arguments(parser: ArgumentParser) -> None:
 
 
 def run_show(options: Namespace) -> Reply:
-    result = show(Hive(options.dir), options.id)
+    result = show(open_hive(options.dir), options.id)
     count = len(result.damaged_lines)
     problem = (
         f"skipped {count} line(s) that are not JSON, from line {result.damaged_lines[0]}." if count else ""

@@ -18,8 +18,8 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from ..errors import describe
+from ..features import open_hive
 from ..results import plain
-from ..store.hive import Hive
 from .reply import Reply
 
 Message = dict[str, Any]
@@ -155,7 +155,7 @@ def _answer(directory: str, request: Message) -> Message:
         _enter(request["cwd"], request["env"])
         module, _, name = request["name"].partition(".")
         function = getattr(importlib.import_module(f".{module}", __package__), f"serve_{name}")
-        hive = Hive(directory)
+        hive = open_hive(directory)
         try:
             return {"result": plain(function(hive, **request["given"]))}
         finally:

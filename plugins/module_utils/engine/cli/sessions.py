@@ -8,6 +8,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple, NoReturn
 
 from ..errors import SYNCED, HiveError, UsageError
+from ..features import open_hive
 from ..search import filters
 from ..sessions import catalogue, transcripts
 from ..sessions.folders import Folders
@@ -29,7 +30,7 @@ def sessions_arguments(parser: ArgumentParser) -> None:
 
 
 def run_sessions(options: Namespace) -> Reply:
-    wanted, hive = filters.from_options(options), Hive(options.dir)
+    wanted, hive = filters.from_options(options), open_hive(options.dir)
     sessions = catalogue.Catalogue(hive)
     paths = [path for path in catalogue.paths(hive) if not transcripts.is_sub_agent(path)]
     if wanted.project:
@@ -85,7 +86,7 @@ def continue_arguments(parser: ArgumentParser) -> None:
 
 
 def run_continue(options: Namespace) -> Reply:
-    hive = Hive(options.dir)
+    hive = open_hive(options.dir)
     if not options.no_sync:
         _sync(hive)
     found = _find(hive, options.id, by_program=options.program)

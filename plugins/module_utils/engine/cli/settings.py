@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from ..errors import BusyError
 from ..extensions.check import check, take
+from ..features import open_hive
 from ..ops.status import SETUP_KINDS
 from ..results import findings_view
 from ..settings.run import differences, settle, skip, staying
-from ..store.hive import Hive
 from ..store.locks import sync_lock
 from ..store.notices import folded
 from ..sync import health
@@ -32,7 +32,7 @@ def settings_arguments(parser: ArgumentParser) -> None:
 
 
 def run_settings(options: Namespace) -> Reply:
-    hive = Hive(options.dir)
+    hive = open_hive(options.dir)
     if options.take or options.share or options.skip:
         sync(hive)  # so that the choice is between today's values
         extensions = take(hive, options.take) if options.take else set()

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
 from ..errors import HiveError, UsageError
+from ..features import open_hive
 from ..projects import carry
 from ..sessions import held_files, paused, private
 from ..settings import extras
@@ -26,7 +27,7 @@ def share_arguments(parser: ArgumentParser) -> None:
 
 
 def run_share(options: Namespace) -> Reply:
-    hive = Hive(options.dir)
+    hive = open_hive(options.dir)
     if os.environ.get(private.VARIABLE):
         raise HiveError("a private session cannot share anything. The user can, in a terminal of their own.")
     if released := _release(hive, options.path):

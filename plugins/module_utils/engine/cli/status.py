@@ -3,11 +3,11 @@
 from argparse import ArgumentParser, Namespace
 
 from ..errors import EXIT_FAILED
+from ..features import open_hive
 from ..ops.status import Job, Status, status
 from ..results import findings_view
 from ..store import notices
 from ..store.dates import local
-from ..store.hive import Hive
 from ..store.notices import Notice, folded
 from .reply import Reply
 
@@ -18,7 +18,7 @@ def status_arguments(parser: ArgumentParser) -> None:
 
 
 def run_status(options: Namespace) -> Reply:
-    hive = Hive(options.dir)
+    hive = open_hive(options.dir)
     if options.dismiss:
         notices.dismiss_events(hive)
     found = status(hive, ask=not options.local)
@@ -33,7 +33,7 @@ def doctor_arguments(parser: ArgumentParser) -> None:
 def run_doctor(options: Namespace) -> Reply:
     from ..doctor.run import diagnose
 
-    found = folded(diagnose(Hive(options.dir), history=options.history))
+    found = folded(diagnose(open_hive(options.dir), history=options.history))
     faults = [each for each in found if each.needs_person]
     notes = [each for each in found if not each.needs_person]
     rows = [_finding(each) for each in faults] or ["No problems found."]

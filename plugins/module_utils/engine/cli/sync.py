@@ -4,8 +4,8 @@ import os
 from argparse import ArgumentParser, Namespace
 
 from ..errors import SYNCED, UsageError
+from ..features import open_hive
 from ..results import SyncResult
-from ..store.hive import Hive
 from ..store.notices import folded, some
 from ..sync.run import Request, sync
 from .reply import Reply
@@ -18,11 +18,15 @@ def sync_arguments(parser: ArgumentParser) -> None:
 
 
 def run_sync(options: Namespace) -> Reply:
-    hive = Hive(options.dir)
+    hive = open_hive(options.dir)
     if options.from_mirror and not hive.config.mirror:
         raise UsageError(
             "this node has no mirror. Set hive_mirror, rerun site.yml, and run this on the master."
         )
+    if hive.config.is_on("hive.carryWork"):
+        from ..projects.carry import carry_recent
+
+        carry_recent(hive)
     result = sync(
         hive,
         Request(
@@ -80,6 +84,6 @@ def run_upkeep(options: Namespace) -> Reply:
     elif options.if_grown:
         raise UsageError("--if-grown needs --bare. `pi-hive sync` does the same for a node.")
     else:
-        done = upkeep(Hive(options.dir))
+        done = upkeep(open_hive(options.dir))
     lines = (f"{repo.path}: {repo.before / 2**20:.1f} MB, now {repo.after / 2**20:.1f} MB" for repo in done)
     return Reply({"repos": done}, "\n".join(lines))

@@ -10,6 +10,7 @@ from ..errors import REJECTED, HiveError
 from ..store import history, notes, notices
 from ..store.hive import Hive
 from ..store.notices import URGENT, Notice, some
+from ..sync.commits import CHECKED, mark_own
 from ..sync.exchange import merge
 from ..sync.remote import MIRROR_MAIN, Remote, RemoteError
 from ..sync.tree import Tree
@@ -127,6 +128,8 @@ def _follow(tree: Tree, records: Forgettings, clean: Sequence[str]) -> None:
         return pulled.after_merges(rewriter, tip, tree.report)
 
     move_tree(tree, rewriter, corrected)
+    own = CHECKED.read(hive).tip
+    mark_own(hive, rewriter.replaced.get(own, own))
     _drop_caches(hive, rewriter.forgotten)
     purge_node(hive)
     remains.name_own_files(hive, rewriter.forgotten)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class ForgetHooks(Hooks):
-    def before_judging(self, tree: Tree, published: str | None, save: Callable[[], None]) -> str | None:
+    def before_commit(self, tree: Tree, published: str | None) -> str | None:
         """With a forgetting on one side only, all that it rewrote would pass for unpushed work."""
         hive, fetched = tree.hive, published if published != tree.head else None
         if not (names := _names(hive, fetched)):

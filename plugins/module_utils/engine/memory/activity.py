@@ -5,13 +5,12 @@ Reading commits, not files, tells pulled entries from local ones, and gives text
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import dropwhile, filterfalse
 from typing import Any, NamedTuple
 
 from ..sessions import catalogue, commits, messages, transcripts
-from ..sessions.commits import SessionCommit
-from ..sessions.messages import Passage
+from ..sessions.messages import Model, Passage
 from ..sessions.private import Private
 from ..store import dates, history, layout, notes
 from ..store.hive import Hive
@@ -22,35 +21,55 @@ MOVE_COMMITS = 50  # a sync may come between the deletion and the addition that 
 _Entry = dict[str, Any]
 
 
+class Activity(NamedTuple):
+    """A session's passages that no close covers, and the model that it was last with."""
+
+    passages: list[Passage]
+    model: Model
+
+
 class Abandoned(NamedTuple):
-    """`ended` is the time of its last entry, and `passages` are those that no close covers."""
+    """`ended` is the time of its last entry."""
 
     session: str
     path: str
     blob: str | None
     ended: str
-    passages: list[Passage]
+    activity: Activity
 
 
-def since_checkpoint(hive: Hive, tip: str) -> dict[str, list[Passage]]:
-    """New passages by session id. A session is left out unless someone spoke in it."""
-    own = _own_commits(hive, tip)
-    if not own:
+def undistilled(hive: Hive) -> list[str]:
+    """Where new activity begins, as `git log` takes it.
+
+    The last checkpoint's commit says how far it read, so the node-local note may be lost.
+    """
+    grep = f"--grep={commits.DISTILLED}: "
+    last = hive.git.text("log", "-1", *_by_this_node(hive), grep, "--format=%b", history.MAIN, "--")
+    note = notes.CHECKPOINT.read(hive)
+    read = [f"^{each}" for each in (*commits.trailer_values(commits.DISTILLED, last), note.through) if each]
+    # A node that takes up checkpoints late must not distil all its past. Failed runs keep their reach.
+    return read or [f"--max-age={int(note.since or time.time()) - REACH_SECONDS}"]
+
+
+def own(hive: Hive, tip: str, after: Sequence[str]) -> dict[str, Activity]:
+    """What this node added, by session id. A session is left out unless someone spoke in it."""
+    made = [each for each in commits.read(hive, *_by_this_node(hive), tip, *after) if not each.imported]
+    if not made:
         return {}
     paths: dict[str, list[str]] = defaultdict(list)
     for path in catalogue.paths(hive):
         paths[transcripts.name(path)].append(path)
     added: dict[str, list[_Entry]] = defaultdict(list)
-    names = {}
+    names, latest = {}, {}
     kept = Private(hive)
-    for commit in own:
+    for commit in made:
         for path in filterfalse(kept.began_in_folder, commit.transcripts):  # it may be private since
             session, entries = _added(hive, commit.id, path, paths)
             added[session] += entries
-            names[session] = transcripts.name(path)
+            names[session], latest[session] = transcripts.name(path), (commit.id, [path])
             paths[transcripts.name(path)] += {path} - {*paths[transcripts.name(path)]}
     # A session may have been closed on any node, and the last checkpoint may have run in mid-close.
-    recent = commits.read(hive, f"--max-age={min(each.time for each in own) - REACH_SECONDS}", tip)
+    recent = commits.read(hive, f"--max-age={min(each.time for each in made) - REACH_SECONDS}", tip)
     closes = [each for each in recent if each.closed and not each.distilled]
     known, found = paths.keys() | added, {}
     for session, entries in added.items():
@@ -61,7 +80,8 @@ def since_checkpoint(hive: Hive, tip: str) -> dict[str, list[Passage]]:
         summaries = [summary for name, summary in episodes if name == session or name not in known]
         passages = _after_episode(list(messages.passages(entries)), summaries)
         if any(each.role in (messages.USER, messages.ASSISTANT) for each in passages):
-            found[session] = [each for each in passages if not each.echo]
+            model = messages.last_model(_content(hive, *latest[session]))
+            found[session] = Activity([each for each in passages if not each.echo], model)
     return found
 
 
@@ -80,29 +100,24 @@ def abandoned(hive: Hive, quiet_minutes: int) -> Iterator[Abandoned]:
         header = catalogue.header(hive, path)
         if not dates.parse(ended) or not (first := sessions.since_close(path, header)):
             continue
-        entries = list(map(transcripts.read, _content(hive, tip, [path]).split(b"\n")))
+        content = _content(hive, tip, [path])
+        entries = list(map(transcripts.read, content.split(b"\n")))
         if header.session in closes:  # the catalogue keeps only the closes of the last hundred sessions
             entries = _after_close(hive, entries, closes[header.session], tip, [path])
         passages = [each for each in messages.passages(entries) if each.time >= first.time and not each.echo]
         if any(each.entry == first.entry for each in passages):  # of one minute, part may be covered
             passages = passages[[each.entry for each in passages].index(first.entry) :]
         if any(each.role == messages.USER and not commits.asks_to_close(each) for each in passages):
-            yield Abandoned(header.session, path, hive.git.resolve(f"{tip}:{path}"), ended, passages)
+            found = Activity(passages, messages.last_model(content))
+            yield Abandoned(header.session, path, hive.git.resolve(f"{tip}:{path}"), ended, found)
 
 
 def is_unchanged(hive: Hive, session: Abandoned) -> bool:
     return hive.git.resolve(f"{history.MAIN}:{session.path}") == session.blob
 
 
-def _own_commits(hive: Hive, tip: str) -> list[SessionCommit]:
-    """The last checkpoint's commit says how far it read, so the node-local note may be lost."""
-    own = ("--fixed-strings", f"--author=<pi@{hive.config.node}>")
-    last = hive.git.text("log", "-1", *own, f"--grep={commits.DISTILLED}: ", "--format=%b", tip, "--")
-    note = notes.CHECKPOINT.read(hive)
-    read = [f"^{each}" for each in (*commits.trailer_values(commits.DISTILLED, last), note.through) if each]
-    # A node that takes up checkpoints late must not distil all its past. Failed runs keep their reach.
-    reach = f"--max-age={int(note.since or time.time()) - REACH_SECONDS}"
-    return [each for each in commits.read(hive, *own, tip, *(read or [reach])) if not each.imported]
+def _by_this_node(hive: Hive) -> tuple[str, ...]:
+    return "--fixed-strings", f"--author=<pi@{hive.config.node}>"
 
 
 def _added(hive: Hive, commit: str, path: str, paths: dict[str, list[str]]) -> tuple[str, list[_Entry]]:

@@ -183,11 +183,7 @@ def _unclosed_line(sessions: Catalogue, path: str, oldest: str) -> str:
     news = sessions.since_close(path, header) if catalogue.is_session(hive, path) else None
     if not news or (news.time < oldest and catalogue.by_last_activity(hive, [path])[0][0] < oldest):
         return ""
-    began = (
-        catalogue.first_said(hive, path, header.forked_at)
-        if sessions.has_close(path, header.session)
-        else None
-    )
+    began = sessions.first_said(path, header.forked_at) if sessions.has_close(path, header.session) else None
     words = (
         _quoted(news)
         if not began or began == news

@@ -12,6 +12,7 @@ from ..secrets import credentials
 from ..secrets.scanner import KnownSecret
 from ..store import files, notices
 from ..store.hive import Hive
+from .caches import move_caches
 from .setup import migrate_setup
 
 _UNJUDGED = "earlier-key"  # format 1 took every long value in pi's files for a key, host names too
@@ -19,7 +20,7 @@ _UNJUDGED = "earlier-key"  # format 1 took every long value in pi's files for a 
 
 def migrate(hive: Hive) -> None:
     """The caller holds the sync lock."""
-    for step in (_end_cut_fetch, _adopt_retired_keys, _end_withheld_notices, migrate_setup):
+    for step in (move_caches, _end_cut_fetch, _adopt_retired_keys, _end_withheld_notices, migrate_setup):
         step(hive)
 
 

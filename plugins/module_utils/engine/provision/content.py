@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..features import open_hive
 from ..results import SyncResult
 from ..store import files, fleet, history, layout
 from ..store.files import Version
 from ..store.git import blob_id
 from ..store.history import STARTER
-from ..store.hive import Hive
 from ..store.locks import sync_lock
+from ..sync import by_hand
 from . import tree
 from .changes import Changes, read, summary, with_block
 
@@ -38,7 +39,7 @@ def ensure(root: Path, content: Content, changes: Changes) -> Iterator[SyncResul
         return
     from ..sync.run import Request, sync
 
-    hive, request = Hive(str(root)), Request(record_engine=False)
+    hive, request = open_hive(str(root)), Request(record_engine=False)
     yield sync(hive, request)  # a node that has just joined may have brought files that seem to be missing
     missing = _missing(root, content, changes)
     yield sync(hive, request._replace(message="join: the hive's git rules", starters=missing))
@@ -53,8 +54,10 @@ def leave(root: Path, changes: Changes) -> list[str]:
     changes.absent(root / layout.EXTENSION)
     if not (root / ".git").is_dir():
         return []
-    hive = Hive(str(root))
+    hive = open_hive(str(root))
     with sync_lock(hive, 3 * hive.config.timeout):  # cron may have started one last sync
+        if not changes.dry_run:
+            by_hand.uninstall(hive)
         names = [SKILL] if b"pi-hive" in (files.read(hive.root, SKILL) or b"") else []
         if _has_other_instructions(root) and _is_unedited(root, layout.AGENTS):
             names.append(layout.AGENTS)
@@ -111,7 +114,7 @@ def _is_unedited(root: Path, path: str, released: Collection[str] = ()) -> bool:
     if not (root / ".git").is_dir():  # a dry run before the first real one
         return False
     options = ("--full-history", f"--grep=^{STARTER}", "HEAD")
-    commits = history.changes_by_commit(Hive(str(root)).git, *options, paths=[path])
+    commits = history.changes_by_commit(open_hive(str(root)).git, *options, paths=[path])
     return any((new := commit[path].new) and new.blob == blob for commit in commits if path in commit)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..errors import HiveError, UsageError
 from ..markdown import episodic
+from ..secrets.masks import Masks
 from ..sessions import catalogue, messages, transcripts
 from ..sessions.commits import Past
 from ..sessions.folders import Folders
@@ -71,7 +72,7 @@ class _Search:
     def __init__(self, hive: Hive, database: sqlite3.Connection, typed: str, filters: Filters) -> None:
         self._hive, self._database, self._filters = hive, database, filters
         self._asked = query.read(database, typed)
-        self._origins = Origins(hive, database)
+        self._origins, self._masks = Origins(hive, database), Masks(hive)
 
     @cached_property
     def _past(self) -> Past:
@@ -135,9 +136,10 @@ class _Search:
             return []  # it became private after it was indexed
         try:
             with open(os.path.join(self._hive.root, row.path), "rb") as file:
-                found = pieces.passages(row.path, os.pread(file.fileno(), row.end - row.start, row.start))
+                piece = os.pread(file.fileno(), row.end - row.start, row.start)
         except FileNotFoundError:  # a sync removed it just now
             return []
+        found = pieces.passages(row.path, self._masks.hide(piece, row.path))
         if layout.is_transcript(row.path):
             found = [each for each in found if self._filters.has_time(each.time, each.time)]
             if self._filters.node:
@@ -270,7 +272,7 @@ def show(hive: Hive, wanted: str) -> Transcript:
     path = catalogue.transcript(hive, wanted.strip())
     if path is None:
         raise HiveError(f"no transcript here has the id {wanted!r}. Run `pi-hive sync`, or `pi-hive recall`.")
-    numbered = enumerate(lines.split(files.read(hive.root, path) or b""), 1)
+    numbered = enumerate(lines.split(Masks(hive).hide(files.read(hive.root, path) or b"", path)), 1)
     entries = {number: transcripts.read(line) for number, line in numbered if line.strip()}
     session, cwd, _, _ = catalogue.header(hive, path)
     return Transcript(

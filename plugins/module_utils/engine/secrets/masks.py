@@ -7,7 +7,7 @@ A mask that somebody copies elsewhere therefore stays a mask.
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..store import attributes, files, layout, lines, locks
@@ -107,14 +107,10 @@ class Masks:
         rules = {_value(mask): mask.rule for mask in masks.values()}
         self._extend([_mask(tag, path, rules.get(it, _RECOGNISED), it) for tag, it in values.items()])
 
-    def forget(self, holds_text: Callable[[bytes], bool]) -> None:
-        """Drop each mask whose value, or whose transcript's name, holds a text that must go."""
-
-        def stays(mask: Mask) -> bool:
-            return not holds_text(_value(mask)) and not holds_text(os.fsencode(mask.home))
-
-        if not all(map(stays, self.all())):
-            self._change(lambda masks: list(filter(stays, masks)))
+    def drop(self, unwanted: Collection[Mask]) -> None:
+        """Their files must have lost the values first."""
+        if tags := {mask.tag for mask in unwanted}:
+            self._change(lambda masks: [mask for mask in masks if mask.tag not in tags])
 
     def _extend(self, new: list[Mask]) -> None:
         if new:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ..errors import UsageError
 from ..markdown import episodic
+from ..secrets.masks import Masks
 from ..store import files, layout
 from ..store.hive import Hive
 from ..store.lines import one_line
@@ -48,7 +49,7 @@ class Catalogue:
     """Without `whole` it may know only the last weeks' history, so that a prompt need not wait."""
 
     def __init__(self, hive: Hive, *, whole: bool = True) -> None:
-        self.hive, self._whole = hive, whole
+        self.hive, self._whole, self._masks = hive, whole, Masks(hive)
 
     @cached_property
     def past(self) -> Past:
@@ -64,7 +65,7 @@ class Catalogue:
             if kept.has(path):
                 continue
             found, nodes = header(self.hive, path), self.past.nodes(path)
-            started, title = _beginning(self.hive, path)
+            started, title = _beginning(self.hive, path, self._masks)
             closed = self.has_close(path, found.session) and not self.since_close(path, found)
             project = reading.record(self.hive, path).project
             yield Session(
@@ -84,9 +85,18 @@ class Catalogue:
             if _last_time(self.hive, path) < after:
                 return None
         end = os.lstat(f"{self.hive.root}/{path}").st_size - END_BYTES
-        return first_said(self.hive, path, after, start) or first_said(
-            self.hive, path, after, max(start, end)
-        )
+        return self.first_said(path, after, start) or self.first_said(path, after, max(start, end))
+
+    def first_said(self, path: str, after: str, start: int = 0) -> Passage | None:
+        """The user's first message from the time `after` on, in the lines near the offset `start`."""
+        for line in reading.lines(self.hive, path, start):
+            is_users = re.search(rb'"role": ?"user"', line[:1024])
+            entry = transcripts.read(self._masks.hide(line, path)) if is_users else {}
+            if str(entry.get("timestamp", "")) >= after:
+                for passage in messages.passages([entry]):
+                    if not asks_to_close(passage):
+                        return passage
+        return None
 
     def _close_times(self, session: str) -> list[str]:
         return [time for time, _ in episodic.of_session("\n".join(self._episodes.get(session, ())), session)]
@@ -155,34 +165,24 @@ def only(wanted: str, ids: Mapping[str, str], shortest: int = 1) -> str | None:
     return found.pop() if found else None
 
 
-def first_said(hive: Hive, path: str, after: str, start: int = 0) -> Passage | None:
-    """The user's first message from the time `after` on, in the lines that begin near the offset `start`."""
-    for line in reading.lines(hive, path, start):
-        entry = transcripts.read(line) if re.search(rb'"role": ?"user"', line[:1024]) else {}
-        if str(entry.get("timestamp", "")) >= after:
-            for passage in messages.passages([entry]):
-                if not asks_to_close(passage):
-                    return passage
-    return None
-
-
 def shortened(text: str, most: int) -> str:
     words = one_line(text[: 10 * most])
     return words if len(words) <= most else words[: most - 1] + "…"
 
 
-def _beginning(hive: Hive, path: str) -> tuple[str, str]:
+def _beginning(hive: Hive, path: str, masks: Masks) -> tuple[str, str]:
     """When the user first wrote, and the session's name or else those first words."""
     head = (line for line in reading.lines(hive, path) if b'"user"' in line or b'"session_info"' in line)
     time = title = ""
-    for each in messages.passages(map(transcripts.read, head)):
+    for each in messages.passages(transcripts.read(masks.hide(line, path)) for line in head):
         title = title or each.text
         if each.role == messages.USER:
             time = each.time
             break
     tail = reading.tail(hive, path, END_BYTES)
     if (found := tail.rfind(b'"session_info"')) >= 0:
-        entry = transcripts.read(tail[tail.rfind(b"\n", 0, found) + 1 :].partition(b"\n")[0])
+        line = tail[tail.rfind(b"\n", 0, found) + 1 :].partition(b"\n")[0]
+        entry = transcripts.read(masks.hide(line, path))
         title = messages.encodable(entry.get("name") or "") or title
     return time, shortened(title, TITLE_CHARACTERS)
 

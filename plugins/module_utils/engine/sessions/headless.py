@@ -53,20 +53,14 @@ class _Answer:
             self.reply = "".join(each.text for each in said if each.role == messages.ASSISTANT)
 
 
-def ask(hive: Hive, prompt: str, timeout: float) -> str:
+def ask(hive: Hive, prompt: str, model: messages.Model, timeout: float) -> str:
     """The model's reply. With no tools and no transcript, pi can change nothing.
 
     pi is ended as soon as the reply is whole, since any extension can keep it from exiting.
     """
-    model, env = hive.config.get("hive.checkpointModel"), environment(hive)
-    words = (
-        "--no-session",
-        "--no-tools",
-        "--no-skills",
-        *(("--model", model) if model else ()),
-        "--mode",
-        "json",
-    )
+    env, words = environment(hive), ["--no-session", "--no-tools", "--no-skills", "--mode", "json"]
+    words += ["--provider", model.provider] if model.provider else []  # or pi would match the name elsewhere
+    words += ["--model", model.name] if model.name else []
 
     def attempt(*more: str) -> tuple[_Answer, Done]:
         answer = _Answer()

@@ -38,6 +38,27 @@ class Passage(NamedTuple):
         return self.role in (CALL, OUTPUT)
 
 
+class Model(NamedTuple):
+    """With no `provider`, `name` is as `pi --model` takes it. With neither, it is pi's default."""
+
+    provider: str = ""
+    name: str = ""
+
+
+def last_model(transcript: bytes) -> Model:
+    """The last that was asked. A model that was only picked has seen nothing, so it counts if none was."""
+    picked = Model()
+    for entry in (
+        transcripts.read(line) for line in reversed(transcript.split(b"\n")) if b"provider" in line
+    ):
+        message = entry.get("message")
+        if isinstance(message, dict) and message.get("role") == ASSISTANT and message.get("provider"):
+            return Model(encodable(message["provider"]), encodable(message.get("model")))
+        if entry.get("type") == "model_change" and not picked.provider:
+            picked = Model(encodable(entry.get("provider")), encodable(entry.get("modelId")))
+    return picked
+
+
 def passages(entries: Iterable[dict[str, Any]]) -> Iterator[Passage]:
     lookups = set()
     for each in entries:

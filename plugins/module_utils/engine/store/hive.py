@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 from ..errors import GitError, HiveError, UsageError
 from . import layout
@@ -16,7 +18,10 @@ MEGABYTE = 1024 * 1024
 
 
 class Hive:
-    def __init__(self, directory: str) -> None:
+    """`features` take part in a sync (`sync/hooks.py`). `features.open_hive` gives a hive all of them."""
+
+    def __init__(self, directory: str, features: Sequence[Any]) -> None:
+        self.features = features
         self.root = os.path.realpath(os.path.expanduser(directory))
         self.git_dir = os.path.join(self.root, ".git")
         self.state_dir = self.state_dir_of(directory)

@@ -23,7 +23,7 @@ from ..store.lines import Loader
 from ..store.notes import State
 from ..store.notices import HARMLESS, URGENT, Notice
 from . import stay_home
-from .features import FEATURES
+from .hooks import features
 
 MASKED = "masked"
 UNSAID = ""  # a level below that of any notice
@@ -133,7 +133,7 @@ class Door:
     @cached_property
     def _secret_or_forgotten(self) -> Secrets:
         secrets = self.secrets
-        for feature in FEATURES:
+        for feature in features(self._hive):
             secrets = feature.unshareable(self._hive, secrets)
         return secrets
 

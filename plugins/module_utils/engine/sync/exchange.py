@@ -10,7 +10,7 @@ from ..store.history import STARTER, Change, Entry
 from ..store.hive import Hive
 from ..store.notices import HARMLESS, Notice
 from . import stay_home
-from .features import FEATURES
+from .hooks import features
 from .reconcile import read_version, reconcile, write_version
 from .remote import Remote, RemoteError
 from .report import SyncReport
@@ -22,7 +22,7 @@ BUSY_TIMEOUTS = 4
 
 def exchange(tree: Tree, remote: Remote, published: str | None) -> None:
     """What was fetched reaches the tree even if the push then fails."""
-    for feature in FEATURES:
+    for feature in features(tree.hive):
         feature.before_push(tree, published)
     attempt = _Exchange(tree, remote, published)
     try:
@@ -31,13 +31,11 @@ def exchange(tree: Tree, remote: Remote, published: str | None) -> None:
         attempt.apply()
         raise
     attempt.apply()
-    for feature in FEATURES:
-        feature.after_exchange(tree)
 
 
 def mergeable(tree: Tree, remote: Remote, theirs: str) -> str:
     """What to merge of a commit that was fetched."""
-    for feature in FEATURES if theirs != tree.head else ():
+    for feature in features(tree.hive) if theirs != tree.head else ():
         theirs = feature.after_fetch(tree, remote, theirs)
     return theirs
 

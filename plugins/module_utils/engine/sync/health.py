@@ -8,7 +8,7 @@ from ..store.conflicts import open_conflicts
 from ..store.hive import Hive
 from ..store.notices import FAULT, URGENT, Notice
 from . import preflight
-from .features import FEATURES
+from .hooks import features
 from .report import HELD_KINDS
 
 SYNC, CONFLICT, ELSEWHERE, BY_HAND = "sync", "conflict", "elsewhere", "by-hand"
@@ -25,7 +25,7 @@ def current(hive: Hive) -> list[Notice]:
         remedy = f"Finish it, or run `{undo}` in {hive.root}. Then run `pi-hive sync`."
         found.insert(0, Notice(BY_HAND, f"Sync waits: {preflight.merge_by_hand(kind)}", remedy, URGENT))
     else:
-        found += [notice for feature in FEATURES for notice in feature.notices(hive)]
+        found += [notice for feature in features(hive) for notice in feature.notices(hive)]
     return found + list(_elsewhere(hive))
 
 

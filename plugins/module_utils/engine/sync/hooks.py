@@ -1,8 +1,8 @@
-"""The steps of a sync at which a feature may take part. `features.py` lists the features that do."""
+"""The steps of a sync at which a feature may take part. The hive brings its features along."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -27,8 +27,8 @@ class Hooks:
     def merge_rule(self, path: str) -> Rule | None:
         """For a file of the feature's own."""
 
-    def before_judging(self, tree: Tree, published: str | None, save: Callable[[], None]) -> str | None:
-        """Returns the commit after which unpushed work begins. Call `save` before moving the tree."""
+    def before_commit(self, tree: Tree, published: str | None) -> str | None:
+        """Returns the commit after which unpushed work begins. It may move the tree."""
         return published
 
     def keeps_home(self, tree: Tree, path: str) -> bool:
@@ -46,18 +46,12 @@ class Hooks:
         """Whether a change that arrived stays out of the working file until `Tree.release`."""
         return False
 
-    def after_exchange(self, tree: Tree) -> None:
-        """The tree and the remote are on the same commit."""
-
     def unshareable(self, hive: Hive, secrets: Secrets) -> Secrets:
         """What `share` must keep on this node."""
         return secrets
 
     def share(self, hive: Hive, secrets: Secrets, publish: Publish) -> None:
         """The last step under the sync lock, reached only if the remote answered."""
-
-    def before_report(self, hive: Hive) -> None:
-        """The run's notices are stored, and the sync lock is still held."""
 
     def mirror_is_ahead(self, hive: Hive) -> None:
         """The mirror refused a push, which is tried again after this."""
@@ -68,3 +62,7 @@ class Hooks:
     def notices(self, hive: Hive) -> list[Notice]:
         """Trouble that is quick to see, and therefore not stored."""
         return []
+
+
+def features(hive: Hive) -> Sequence[Hooks]:
+    return hive.features

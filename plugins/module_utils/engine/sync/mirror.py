@@ -5,7 +5,7 @@ from ..store import git_messages, notes
 from ..store.git import blob_id
 from ..store.hive import Hive
 from .exchange import merge, mergeable
-from .features import FEATURES
+from .hooks import features
 from .remote import Remote, RemoteError
 from .tree import Tree
 
@@ -20,7 +20,7 @@ def update_mirror(hive: Hive, commit: str) -> None:
         return
     try:
         if not _push(hive, commit):
-            for feature in FEATURES:
+            for feature in features(hive):
                 feature.mirror_is_ahead(hive)
             if not _push(hive, commit):
                 raise HiveError(_AHEAD)

@@ -9,8 +9,7 @@ from ..store.files import Version
 from ..store.git import blob_id
 from ..store.history import Entry
 from ..store.hive import Hive
-from .features import FEATURES
-from .hooks import Rule
+from .hooks import Rule, features
 from .report import SyncReport
 
 Side = Version | Entry | None
@@ -97,7 +96,8 @@ def _merge_text(
         return None
     regenerate = hive.config.working_memory == "regenerate"
     doubts: list[str] = []
-    rule = rule_for(path, regenerate=regenerate, joining=joining, doubts=doubts)
+    own = next(filter(None, (feature.merge_rule(path) for feature in features(hive))), None)
+    rule = own or rule_for(path, regenerate=regenerate, joining=joining, doubts=doubts)
     merged = rule(base, ours, theirs) if rule else textmerge.merge(hive, base or b"", ours, theirs)
     if report:
         report.kept_both(path, doubts)
@@ -109,9 +109,6 @@ def rule_for(path: str, *, regenerate: bool, joining: bool, doubts: list[str]) -
     # Most syncs merge nothing, and start faster without these.
     from ..markdown import alignment, diary, sections, working_memory
 
-    for feature in FEATURES:
-        if rule := feature.merge_rule(path):
-            return rule
     if path == layout.WORKING:
         return _clash if regenerate else _two_way(working_memory.join) if joining else working_memory.merge
     if layout.is_diary(path):

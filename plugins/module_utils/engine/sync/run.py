@@ -10,16 +10,17 @@ from .. import __version__
 from ..errors import FAILED, REJECTED, SYNCED, GitError, HiveError, describe
 from ..results import SyncResult
 from ..secrets import credentials
+from ..sessions import held_files
 from ..store import files, fleet, git_messages, history, layout, notes, notices
 from ..store.files import Version
 from ..store.history import STARTER, Entry
 from ..store.hive import Hive
 from ..store.locks import sync_lock
-from . import by_hand, health, preflight, repair, step_back, travelled_keys
+from . import by_hand, health, preflight, repair, stay_home, step_back, travelled_keys
 from .commits import mark_own
 from .door import Door
 from .exchange import exchange, merge
-from .features import FEATURES
+from .hooks import features
 from .remote import Remote, RemoteError
 from .report import HELD_KINDS, SyncReport
 from .snapshot import snapshot
@@ -61,8 +62,9 @@ def sync(hive: Hive, request: Request = ORDINARY) -> SyncResult:
 
         update_mirror(hive, head)
     parked = parked_paths(hive)
-    for feature in FEATURES:
+    for feature in features(hive):
         feature.after_sync(hive, wait=request.wait)
+    stay_home.name_travelled(hive)
     report.updated |= parked - parked_paths(hive)
     if outcome == SYNCED and request.record_engine and fleet.outdated_records(hive, health.published(hive)):
         _, outcome, detail = _locked(hive, Request(timeout=request.timeout), report)  # to publish the change
@@ -86,8 +88,6 @@ def _locked(hive: Hive, request: Request, report: SyncReport) -> tuple[str | Non
             head, outcome, detail = hive.git.resolve("HEAD"), error.outcome, str(error)
         notices.stand(hive, HELD_KINDS, sorted(report.held.values()))
         notes.SYNC.record(hive, outcome, detail, good=outcome == SYNCED)
-        for feature in FEATURES:
-            feature.before_report(hive)
     return head, outcome, detail
 
 
@@ -120,8 +120,8 @@ class _Run:
         hive = self.hive
         tree, refs = self._open()
         judged = published = refs.published
-        for feature in FEATURES:
-            judged = feature.before_judging(tree, judged, partial(self._save, tree))
+        for feature in features(hive):
+            judged = feature.before_commit(tree, judged)
         if not refs.on_main:
             self._return_to_main(tree)
         self._commit(tree, judged)
@@ -146,8 +146,9 @@ class _Run:
     def _open(self) -> tuple[Tree, preflight.Refs]:
         """The tree, with no update half done, and on no branch but main; and the refs as they were."""
         hive = self.hive
-        for feature in FEATURES:
+        for feature in features(hive):
             feature.prepare(hive)
+        held_files.settle(hive)
         by_hand.install(hive)
         repair.back_up_config(hive)
         preflight.write_rules(hive)
@@ -166,13 +167,6 @@ class _Run:
         if tree.head and not refs.on_main:
             hive.git.run("update-ref", "--no-deref", "HEAD", tree.head)
         return tree, refs
-
-    def _save(self, tree: Tree) -> None:
-        """Commit the working files as they are. The commit is checked with the other unpushed ones."""
-        request = self.request
-        self._edit(tree)
-        message = None if request.versions else request.message
-        snapshot(tree, Door(self.hive), message, allow_deletes=request.allow_deletes)
 
     def _commit(self, tree: Tree, published: str | None) -> None:
         request, door = self.request, Door(self.hive)
@@ -235,9 +229,9 @@ class _Run:
 
     def _share(self, tree: Tree) -> None:
         secrets = credentials.secrets(self.hive)
-        for feature in FEATURES:
+        for feature in features(self.hive):
             secrets = feature.unshareable(self.hive, secrets)
-        for feature in FEATURES:
+        for feature in features(self.hive):
             feature.share(self.hive, secrets, partial(self._publish, tree))
 
     def _publish(self, tree: Tree, contents: Mapping[str, bytes], subject: str) -> None:

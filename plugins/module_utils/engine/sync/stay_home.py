@@ -5,13 +5,13 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
+from ..sessions import held_files
 from ..store import files, history, layout, notices
 from ..store.files import Version
 from ..store.git import pack, unpack
 from ..store.history import Entry
 from ..store.hive import Hive
 from ..store.notices import some
-from .hooks import Hooks
 from .report import SyncReport
 
 TRAVELLED = "private"
@@ -27,17 +27,12 @@ class DanglingLinkError(OSError):
     """The link would lead to a place that this node lacks."""
 
 
-class PrivateHooks(Hooks):
-    def prepare(self, hive: Hive) -> None:
-        from ..sessions import held_files
+def name_travelled(hive: Hive) -> None:
+    """Tell of the sessions that were shared before their folder became private."""
+    if hive.config.get_list("hive.private") or notices.stored(hive, [TRAVELLED]):
+        from ..sessions import travelled
 
-        held_files.settle(hive)
-
-    def after_sync(self, hive: Hive, *, wait: bool) -> None:
-        if hive.config.get_list("hive.private") or notices.stored(hive, [TRAVELLED]):
-            from ..sessions.travelled import name_travelled
-
-            name_travelled(hive, TRAVELLED)
+        travelled.name_travelled(hive, TRAVELLED)
 
 
 @contextmanager
@@ -93,8 +88,6 @@ def without_private(
 def holds_private(hive: Hive, path: str, data: bytes) -> bool:
     """For the very bytes that would leave. A shared session may become private at any turn."""
     if not _is_of_a_session(path):
-        from ..sessions import held_files
-
         return held_files.holds(hive, path, data)
     from ..sessions.private import Private
 

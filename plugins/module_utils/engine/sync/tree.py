@@ -20,7 +20,7 @@ from ..store.hive import Hive
 from ..store.notes import State
 from ..store.notices import Notice, some
 from . import accidents, safe_replace, stale_saves, stay_home
-from .features import FEATURES
+from .hooks import features
 from .reconcile import Side, read_version, reconcile
 from .report import SyncReport
 from .safe_replace import Swaps
@@ -161,7 +161,7 @@ class Tree:
                 self.swaps.replace(path, summary, entry)
 
     def keeps_home(self, path: str) -> bool:
-        return any(feature.keeps_home(self, path) for feature in FEATURES)
+        return any(feature.keeps_home(self, path) for feature in features(self.hive))
 
     def save_parked(self) -> None:
         _PARKED.write(self.hive, _Parked(self.parked))
@@ -249,7 +249,7 @@ class Tree:
         if found == new:
             return
         stay_home.check_link(hive, path, found, new, parked=path in self.parked and found != old)
-        if path not in self._released and any(feature.waits(hive, path) for feature in FEATURES):
+        if path not in self._released and any(feature.waits(hive, path) for feature in features(hive)):
             raise _WaitsError
         safe_replace.check_unused(hive.root, path)
         if found == old and not (found and self.masks.of(path)):
