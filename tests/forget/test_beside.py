@@ -100,7 +100,7 @@ def test_a_text_that_a_file_cannot_lose_unharmed_is_refused_and_a_later_one_stay
     assert wsl.read("projects/bot.yml") == "owner: Z\n" and not master.has("projects/own.yml")
 
 
-@pytest.mark.parametrize("then", ["sync", "edit", "amend", "push"])
+@pytest.mark.parametrize("then", ["sync", "edit", "amend", "push", "push past the door"])
 def test_a_pull_by_hand_brings_back_no_old_work(hive, master, wsl, air, then):
     wsl.append(SEMANTIC, f"- {CODE}\n")
     wsl.sync()
@@ -121,6 +121,8 @@ def test_a_pull_by_hand_brings_back_no_old_work(hive, master, wsl, air, then):
         air.git("commit", "--quiet", "--all", "--amend", "--no-edit")
     if then == "push":
         air.git("push", "--quiet")
+    if then == "push past the door":
+        air.push_raw()
         at_a_distance(wsl)
         wsl.sync("rejected")
         master.sync()
@@ -195,7 +197,7 @@ def test_a_node_that_fetched_by_hand_and_learned_a_key_follows_before_it_judges(
     wsl.go_online()
     hive.converge()
 
-    assert "withheld" not in wsl.git("branch") and traces_anywhere(hive, CODE) == {}
+    assert wsl.git("branch") == "* main" and traces_anywhere(hive, CODE) == {}
     assert not master.has(PROMPT) and not master.has("prompts/later.md")
     assert master.read(SEMANTIC).splitlines()[2:] == ["- Again: [forgotten]"]
 
@@ -213,7 +215,7 @@ def test_a_node_that_fetched_a_restored_remote_does_not_take_the_new_history_for
     log_in(wsl, key)
     wsl.sync()
 
-    assert "withheld" not in wsl.git("branch") and traces_anywhere(hive, CODE) == {}
+    assert wsl.git("branch") == "* main" and traces_anywhere(hive, CODE) == {}
 
 
 @pytest.mark.parametrize("followed", [True, False])

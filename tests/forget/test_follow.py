@@ -149,7 +149,7 @@ def test_the_master_cleans_a_remote_that_got_the_old_history_back(hive, master, 
     if mishap == "merged":
         wsl.git("commit", "--quiet", "-am", "by hand")
         wsl.git("pull", "--quiet", "--no-edit")
-        wsl.git("push", "--quiet")
+        wsl.push_raw()
     else:
         restore(hive.remote, tmp_path / "backup")
         if mishap == "emptied":

@@ -42,7 +42,8 @@ def test_a_door_code_leaves_every_file_name_message_ref_and_cache(hive, master, 
     wsl.write("projects/data.bin", b"\0\1" + CODE.encode() + b"\2")
     wsl.sync(message=f"learnt that {CODE}")
     wsl.git("tag", "-a", "-m", f"with {CODE}", "v1")
-    wsl.git("push", "--quiet", "origin", "v1", "main:refs/heads/side")
+    wsl.push_raw("v1")
+    wsl.push_raw("main:refs/heads/side")
     wsl.git("branch", "withheld-1234")
     for number in (1, 2):
         wsl.append(SEMANTIC, f"- stashed {number}: {CODE}\n")
@@ -73,7 +74,7 @@ def test_a_door_code_leaves_every_file_name_message_ref_and_cache(hive, master, 
     assert wsl.git("rev-parse", "v1^{}", "withheld-1234") == git(hive.remote, "rev-parse", "v1^{}", "side")
     assert len(stashed(wsl)) == 2 and "stashed 1: [forgotten]" in "".join(stashed(wsl))
     with pytest.raises(AssertionError, match="non-fast-forward"):
-        wsl.git("push", "--force", "origin", "main~1:main")
+        wsl.push_raw("+main~1:main")
 
     assert not forget_text(master, CODE).record and master.head == wsl.head
 
@@ -125,6 +126,7 @@ def test_it_refuses_on_a_side_node_for_an_unknown_session_and_while_a_node_is_on
     wsl.write(transcripts.PATH, transcripts.header())
     wsl.git("add", "-A")
     wsl.git("commit", "--quiet", "--author=air <pi@air>", "-m", "sync: 1 file from air")
+    wsl.push_raw()
     wsl.sync()
     wsl.go_offline()
     assert "on the master" in wsl.run("forget", "--session", "one", "--yes").err
@@ -210,7 +212,7 @@ def test_doctor_finds_secrets_in_history_and_names_the_forget_that_removes_them(
     wsl.git("commit", "--quiet", "-m", "as an older engine did")
     wsl.git("rm", "--quiet", "projects/deploy.sh")
     wsl.git("commit", "--quiet", "-m", "too late")
-    wsl.git("push", "--quiet")
+    wsl.push_raw()
     master.sync()
 
     found = master.run("doctor", "--history")

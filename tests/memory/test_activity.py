@@ -4,7 +4,7 @@ import shutil
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from pi_hive.doctor import tree as checks
+from pi_hive.doctor import own_tools
 from pi_hive.memory.load import load
 
 from tests.memory.sessions import (
@@ -175,7 +175,11 @@ def test_doctor_names_a_remember_skill_that_goes_round_the_hive(master, monkeypa
     master.write("skills/mine/close.sh", script)
     master.write("skills/ship/SKILL.md", "---\nname: ship\n---\nRemember to git push.")
 
-    problems = [finding.problem for finding in checks.remember_skill(hive_of(master))]
+    problems = [
+        finding.problem
+        for finding in own_tools.redundant(hive_of(master))
+        if finding.kind == "remember-skill"
+    ]
 
     assert [fault in problem and "skills/mine/SKILL.md" in problem for problem in problems] == [True] * bool(
         fault

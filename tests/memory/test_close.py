@@ -75,7 +75,7 @@ def test_a_key_is_masked_everywhere_and_its_close_is_still_known_when_repeated(w
     air.sync()
 
     assert "nothing changed" in again.out
-    assert f"masked a secret in {SEMANTIC}" in first.out and key not in first.out
+    assert "(login-key) in memory/" in first.out and key not in first.out
     assert "The key is" in diaries(air)
     assert key not in air.git("log", "-p")
     assert close_here(wsl, "s2", retract=f"- key {key}").retracted

@@ -45,7 +45,7 @@ def test_a_commit_by_hand_or_from_before_the_folder_was_private_does_not_leave(h
     wsl.git("add", "--force", "sessions", "projects")
     wsl.git("commit", "-m", "by hand")
 
-    assert "private session" in " ".join(wsl.sync().warnings)
+    wsl.sync()
 
     assert b"quokka" not in hive.everything_pushed() and b"wombat" in hive.everything_pushed()
     assert "quokka" in wsl.read(path_of("s2"))

@@ -214,7 +214,7 @@ def test_a_label_that_one_node_empties_does_not_take_the_others_fact(hive, wsl, 
     assert air.read(SEMANTIC) == "Safe to run:\n- ls\n- make test\n\nNever run:\n"
 
 
-def test_a_tidy_says_so_when_it_has_to_keep_a_line(wsl, tmp_path):
+def test_a_tidy_s_deletion_beats_a_move_that_came_meanwhile(wsl, tmp_path):
     before, after = tmp_path / "before", tmp_path / "after"
     before.write_text("Later:\n- tabs\n- uv\nAlways:\n- test\n")
     after.write_text("Later:\n- uv\nAlways:\n- test\n")
@@ -223,4 +223,4 @@ def test_a_tidy_says_so_when_it_has_to_keep_a_line(wsl, tmp_path):
 
     ran = run(wsl, "tidy", before, after, "--apply", run(wsl, "tidy", before, after).out.split()[-1])
 
-    assert 'under "Always:", a line stays that one side deleted' in ran.out + ran.err
+    assert ran.code == 0 and wsl.read(SEMANTIC) == after.read_text()

@@ -15,6 +15,7 @@ def commit_at(node, day, path, text, monkeypatch, subject=None):
         patch.setenv("GIT_COMMITTER_DATE", f"{day}T12:00:00")
         node.git("add", "-A")
         node.git("commit", "-m", subject or day)
+    node.sync()
 
 
 def test_log_says_which_node_changed_what(hive, master, wsl, air):

@@ -14,13 +14,6 @@ def kinds(node):
     return [each["name"] for each in found["findings"] + found["notes"]]
 
 
-def commit_a_key(node):
-    node.write("projects/deploy.sh", f"token=ghp_{made_up(36)}\n")
-    node.git("add", "-A")
-    node.git("commit", "-m", "deploy")
-    node.write("projects/deploy.sh", "token=$TOKEN\n")
-
-
 def test_what_cron_put_back_is_in_status_and_doctor_and_is_said_once(wsl):
     wsl.write(AGENTS, "")
     wsl.run("sync", "--cron")
@@ -45,19 +38,6 @@ def test_a_past_event_stays_for_a_week(wsl):
         note["notices"][0][-1] -= days * 86400
         wsl.write(".git/pi-hive/cache/notices.json", json.dumps(note))
         assert ("put-back" in kinds(wsl)) == stays
-
-
-def test_commits_that_cron_set_aside_are_named_until_their_branch_goes(wsl, air):
-    commit_a_key(wsl)
-    wsl.run("sync", "--cron")
-    air.sync()
-    branch = wsl.git("branch", "--list", "withheld-*")
-    assert f"git branch -D {branch}" in wsl.run("status").out and "withheld" in kinds(wsl)
-    assert "wsl needs a person (withheld)" in air.run("status").out
-    wsl.git("branch", "-D", branch)
-    wsl.sync()
-    air.sync()
-    assert "withheld" not in kinds(wsl) and not air.notices(level="urgent")
 
 
 def test_other_nodes_learn_the_kind_of_trouble_and_an_idle_hive_still_makes_no_commit(hive, wsl, air):

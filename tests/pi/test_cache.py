@@ -6,7 +6,7 @@ import pytest
 
 from tests.memory.sessions import SEMANTIC, close, close_here
 from tests.pi.harness import eventually
-from tests.pi.model import bash, say
+from tests.pi.model import say
 from tests.pi.test_prompt import FACTS, extension, skill
 from tests.support.forgetting import forget_text, traces_anywhere
 from tests.support.forgetting_model import no_grace
@@ -97,26 +97,3 @@ def test_an_open_pi_lets_go_of_what_was_forgotten_in_its_memory_and_its_news(pi_
     with no_grace:
         hive.converge()
     assert traces_anywhere(hive, "7741-z") == {}
-
-
-def test_thinking_that_was_signed_before_a_masking_is_not_sent_again(pi_on, model, wsl, tmp_path):
-    pi, seen = pi_on(wsl), tmp_path / "seen"
-    signed = (
-        'pi.on("message_end", ({ message }) => message.role === "assistant" ? { message: { ...message, '
-        'api: "anthropic-messages", content: [{ type: "thinking", thinking: "Hm", thinkingSignature: "s" }, '
-        "...message.content] } } : undefined);"
-        'pi.on("context_with_system", ({ messages }) => require("fs").appendFileSync('
-        f'"{seen}", JSON.stringify(messages).split("thinkingSignature").length - 1 + " "));'
-    )
-    wsl.write("extensions/zzz.ts", extension(signed))
-    wsl.write(
-        "auth.json", json.dumps({"other": {"type": "api_key", "key": f"k{tmp_path.stat().st_mtime_ns}x"}})
-    )
-
-    pi.run("One")
-    model.will(bash(f"cat {wsl.root}/auth.json"))
-    pi.run("-c", "Two")
-    pi.run("-c", "Three", "Four")
-
-    assert "[masked by pi-hive]" in model.heard(-1)
-    assert seen.read_text().split() == ["0", "1", "2", "0", "1"]

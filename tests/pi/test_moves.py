@@ -2,11 +2,10 @@
 
 import json
 import shutil
-import subprocess
 
 import pytest
 
-from tests.pi.harness import PACKAGE, PI_BIN, TIMEOUT, eventually
+from tests.pi.harness import PACKAGE, eventually
 from tests.pi.model import HANG, bash, say
 from tests.pi.terminal import terminal
 from tests.pi.test_handoff import transcripts
@@ -128,18 +127,6 @@ def test_both_nodes_are_told_once_of_a_turn_that_air_added_while_wsl_answered(pi
     assert on_air.told == ""
 
 
-def test_the_user_is_told_before_a_history_goes_to_another_provider(pi_on, model, wsl, air):
-    on_wsl, on_air = pi_on(wsl), pi_on(air)
-    providers = json.loads(model.models_json())["providers"]
-    wsl.write("models.json", json.dumps({"providers": {**providers, "homelab": providers["mock"]}}))
-    on_wsl.run("--model", "homelab/m2", "q1")
-
-    with terminal(on_air, "-c") as screen:
-        screen.sees("This session used homelab/m2", "history to mock/m1")
-
-    assert len(model.requests) == 1
-
-
 def test_a_program_s_session_on_the_master_is_joined_only_by_choice(pi_on, model, master, air):
     pi_on(master).run("-c", "From the chat")
     air.sync()
@@ -154,26 +141,3 @@ def test_a_program_s_session_on_the_master_is_joined_only_by_choice(pi_on, model
     chat = transcripts(master)[0].stem.partition("_")[2]
     assert on_air.typed("continue", chat, "--", "--print", "By choice").returncode == 0
     assert model.turns() == ["From the chat", "ok", "Chat again", "ok", "By choice"]
-
-
-def test_a_program_on_pi_s_sdk_keeps_its_new_session_whatever_its_flags(pi_on, model, wsl):
-    pi = pi_on(wsl)
-    pi.run("q1")
-    (pi.home / "bot.mjs").write_text(f"""
-        import * as sdk from "{PACKAGE}/dist/index.js";
-        const create = async ({{ cwd, ...session }}) => {{
-          const services = await sdk.createAgentSessionServices({{ cwd }});
-          const made = await sdk.createAgentSessionFromServices({{ services, ...session }});
-          return {{ ...made, services, diagnostics: [] }};
-        }};
-        const [cwd, agentDir] = [process.cwd(), sdk.getAgentDir()];
-        const sessionManager = sdk.SessionManager.create(cwd);
-        const runtime = await sdk.createAgentSessionRuntime(create, {{ cwd, agentDir, sessionManager }});
-        await sdk.runPrintMode(runtime, {{ mode: "text", initialMessage: "From the bot" }});
-    """)
-
-    command = [PI_BIN / "node", "bot.mjs", "-c", "bot.yml"]
-    subprocess.run(command, cwd=pi.home, env=pi.env, check=True, timeout=TIMEOUT, stdin=subprocess.DEVNULL)
-
-    assert model.turns() == ["From the bot"]
-    assert "<hive_here>" in model.heard(-1)

@@ -1,4 +1,4 @@
-"""One test for each function of undocumented.ts, which fails by name when pi changes what it leans on."""
+"""The functions of undocumented.ts, each of which fails by name when pi changes what it leans on."""
 
 import json
 
@@ -23,6 +23,7 @@ export default (pi) => pi.registerCommand("probe", {{ handler: async (_, ctx) =>
   await ctx.waitForIdle();
   await attempt("rereadInPlace", async () =>
     (it.rereadInPlace(ctx, file, first), manager.getLeafId() === first));
+  await attempt("isDisposed", async () => it.isDisposed(ctx));
   await attempt("steerOpening", () => new Promise((opened) => {{
     it.steerOpening(file, "/", first);
     const withSession = async (next) =>
@@ -37,6 +38,7 @@ EXPECTED = {
     "switchedOn": ["pond", "remember"],
     "onCredentials": "mock-key",
     "rereadInPlace": True,
+    "isDisposed": False,
     "steerOpening": ["/", True],
 }
 

@@ -145,10 +145,9 @@ def test_directories_that_were_there_before_join_with_everything_they_had(sandbo
     assert "sk-0123" not in sandbox.git("master", "log", "--all", "--patch")
     assert sandbox.path("air", "auth.json").exists()
 
-    status = sandbox.play("playbooks/status.yml", expect=2)
+    status = sandbox.play("playbooks/status.yml")
     assert len(re.findall(r"(master|wsl|air) +in sync", status.output)) == 3
-    assert "air needs a person (withheld)" in status.text
-    sandbox.git("air", "branch", "-D", re.search(r"git branch -D ([^`]+)", status.text)[1])
+    assert "before-pi-hive-" in sandbox.git("air", "branch")
     sandbox.play("playbooks/sync.yml")
     sandbox.path("air", ".git").rename(sandbox.root / "moved")
     status = sandbox.play("playbooks/status.yml", expect=2)

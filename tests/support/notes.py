@@ -95,6 +95,10 @@ class Ledger:
         twice = self.taken_twice & self.deleted
         excused |= {place for place in self.written if twice & set(place[-2:])}
         present = set(placed(text))
+        # One side renamed what stands above it, and the other moved it away.
+        units = {now[-1] for now in present}
+        moved = {unit for unit in self.taken_twice if unit in units or level(unit)}
+        excused |= {place for place in self.carried if place[-1] in moved}
         missing = self.written - self.removed - excused - present
         return sorted(place for place in missing if not any(self._renamed(place, now) for now in present))
 

@@ -203,8 +203,8 @@ def _name(link: re.Match[bytes]) -> str:
         return ""  # the first choice in `ok ? 'PASS' : 'FAIL'`
     if name.lower() == "pass" and before.endswith(" ") and earlier[-1].lower() in _BEFORE_VERB.split():
         return ""
-    if link["space"] and before.endswith("/"):
-        return ""  # the end of a path
+    if link["space"] and before.endswith(("/", "bw get ")):
+        return ""  # the end of a path, or a look-up of an item by its id
     if name.lower() == "key" and before.endswith(("?", "&")):
         name = "api key"
     elif name.lower() == "key" and before.endswith(" ") and earlier[-1].isalpha():

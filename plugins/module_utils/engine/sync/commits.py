@@ -55,7 +55,7 @@ def to_redo(hive: Hive, head: str | None) -> list[Undone]:
         return []
     revisions = ("--topo-order", "--ignore-missing", tip, f"^{head}", "--")
     undone = []
-    for row in unpack(hive.git.run("log", "-z", "--reverse", "--format=%H %at %P%n%B", *revisions)):
+    for row in unpack(hive.git.run("log", "-z", "--reverse", "--format=%H %ct %P%n%B", *revisions)):
         first, _, message = row.partition("\n")
         commit, seconds, *parents = first.split()
         if len(parents) < 2 or not message.lower().startswith("merge"):

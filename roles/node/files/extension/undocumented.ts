@@ -1,4 +1,4 @@
-// All that the extension leans on and pi does not document. tests/pi/test_undocumented.py tests each function.
+// All that the extension leans on and pi does not document. tests/pi/test_undocumented.py and test_catching_up.py test it.
 
 import { fs, sdk } from "./imports.ts";
 
