@@ -2,11 +2,10 @@
 
 import json
 
-from tests.support.keys import made_up
-
 from tests.memory.sessions import SEMANTIC
 from tests.pi.model import bash, call, say
 from tests.pi.test_prompt import extension, skill
+from tests.support.keys import made_up
 
 MASK = "[masked by pi-hive"
 

@@ -111,3 +111,17 @@ def test_files_of_the_agent_directory_are_held_from_before_the_tool_runs(hive, w
     assert wsl.run("share", "projects/renamed.md").code == 0
     air.sync()
     assert air.read("projects/renamed.md") == "gout\n" and b"Good for" not in hive.everything_pushed()
+
+
+def test_a_commit_by_hand_releases_no_file_of_the_agent_directory(hive, wsl):
+    node, watch = open_hive(str(wsl.root)), f"{os.getpid()}-call"
+    held_files.watch(node, watch)
+    wsl.write("projects/plan.md", "gout\n")
+    wsl.shell("git add -A && git commit -m Plan")
+    held_files.end_watch(node, watch)
+    wsl.append("projects/plan.md", "and more\n")
+
+    assert wsl.recipe("More").returncode == 0
+
+    assert b"gout" not in hive.everything_pushed() and wsl.read("projects/plan.md") == "gout\nand more\n"
+    assert [each["path"] for each in wsl.notices("paused")] == ["projects/plan.md"]

@@ -79,6 +79,11 @@ def run_restore(options: Namespace) -> Reply:
 
 
 def resolve_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "With no PATH, it prints both versions of each conflict, and the machines that wrote them. If both "
+        "matter, write their combination to a temporary file for --merged. A model asks the user when they "
+        "contradict each other."
+    )
     parser.add_argument("path", nargs="?", metavar="PATH", help="the file, or its copy under conflicts/")
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--keep", choices=("current", "other"), help="keep one version")

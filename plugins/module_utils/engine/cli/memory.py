@@ -183,6 +183,13 @@ def run_checkpoint(options: Namespace) -> Reply:
 
 
 def tidy_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "Never edit the file itself, since other machines add to it meanwhile. Copy it from the agent "
+        "directory to a temporary folder twice. In AFTER, join duplicates, drop what a later fact replaced, "
+        "and group facts under headings; keep every fact that is still true. Without --apply, this only "
+        "prints the change and a code. A model shows that change to the user and ends its turn, and uses "
+        "--apply only if they agree."
+    )
     parser.add_argument("before", metavar="BEFORE", help=f"a copy of {layout.SEMANTIC}")
     parser.add_argument("after", metavar="AFTER", help="that copy, tidied")
     parser.add_argument("--apply", metavar="CODE", help="make the change that was shown with this code")

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..store import files, layout
+from ..store import files, history, layout
 from ..store.git import blob_id, unpack
 from ..store.hive import Hive
 from ..store.notes import State
@@ -104,14 +104,21 @@ def _is_watched(path: str) -> bool:
 
 
 def _changed(hive: Hive) -> list[str]:
+    """All that the remote may lack. A commit made by hand must not make a private change look old."""
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    found = []
+    head = hive.git.resolve("HEAD")
+    published = history.merge_base(hive.git, head, hive.git.resolve(history.REMOTE_MAIN))
+    found = list(history.diff(hive.git, published, head)) if head != published else []
     for row in unpack(hive.git.run("status", *options, env={"GIT_OPTIONAL_LOCKS": "0"})):
         path = row[3:]  # a nested repo is listed as one folder
         found += (
             [each for each, _ in files.walk(hive.root, path[:-1], links=True)] if path[-1] == "/" else [path]
         )
-    return [path for path in found if _is_watched(path) and os.path.lexists(os.path.join(hive.root, path))]
+    return [
+        path
+        for path in dict.fromkeys(found)
+        if _is_watched(path) and os.path.lexists(os.path.join(hive.root, path))
+    ]
 
 
 def _stamp(hive: Hive, path: str) -> str:

@@ -20,8 +20,11 @@ const REMEMBER_HELP = `/remember [NOTE]      close this session: an episodic lin
 /remember load        start from current memory at the next message
 /remember tidy        tidy semantic memory, after showing you the change
 /remember resolve     settle a sync conflict`;
-// What these ask of the skill, in place of a close.
-const OTHER_TASKS: Record<string, string> = { tidy: "Tidy semantic memory.", resolve: "Settle the open sync conflicts." };
+// What these ask of the model, in place of a close.
+const OTHER_TASKS: Record<string, string> = {
+  tidy: "Tidy semantic memory, as `pi-hive help tidy` says.",
+  resolve: "Settle the open sync conflicts, as `pi-hive help resolve` says.",
+};
 const MOST_DROPPED = 30;
 
 /** As in the engine's cli/conversation.py. */
@@ -80,7 +83,7 @@ export function registerRemember(pi: sdk.ExtensionAPI, conversation: Conversatio
       if (/^that\s/i.test(words)) return askModel(ctx, `Remember ${words}`);
       const skill = pi.getCommands().some((command) => command.name === "skill:remember") ? "/skill:remember " : "";
       const task = Object.entries(OTHER_TASKS).find(([name]) => name === words.toLowerCase())?.[1];
-      if (task) return askModel(ctx, skill + task);
+      if (task) return askModel(ctx, task);
       const note = words && words !== "close" ? ` The user adds, and this takes precedence: ${words}` : "";
       const close = `Close this session (id ${ctx.sessionManager.getSessionId()}).${note}`;
       await askModel(ctx, skill ? skill + close : `${close}\n${CLOSE_WITHOUT_SKILL}`);
