@@ -101,7 +101,7 @@ bench: .venv/.tests sshd
 	python -m benchmarks.forget_speed
 	pip install --quiet -r benchmarks/requirements.txt && python -m benchmarks.masking
 	@$(call with,test-pi); python -m benchmarks.pi_start && python -m benchmarks.handoff_speed && python -m benchmarks.prompt_cache && python -m benchmarks.carry_speed \
-		&& python -m benchmarks.long_transcript
+		&& python -m benchmarks.message_cost && python -m benchmarks.long_transcript
 	@$(call with,test-hosts); python -m benchmarks.site_speed
 
 .venv/.ansible: requirements.txt

@@ -6,56 +6,26 @@ import argparse
 import json
 import os
 import statistics
-import sys
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from pi_hive.sessions.folders import pi_name
 
+from benchmarks import cpu
 from benchmarks.corpus import Corpus
 from benchmarks.handoff_speed import ask, wait_until_pushed
 from benchmarks.timing import Work, install, row, table, verdict
-from tests.pi.harness import PI_BIN, Bridge, Pi, eventually
+from tests.pi.harness import PI_BIN, Bridge, Pi
 from tests.pi.model import Model
 from tests.support.hive import Node, Sandbox
 
 LONG, SHORT = 28_050_000, 800_000  # each answer's record of its usage brings them to 30 MB and 0.9 MB
 SECONDS_APART = 5
 ONE_BY_ONE = 20
-# Stands in for pi-hive on pi's PATH. It adopts what the command leaves running, so that a repack counts.
-# pi waits for the process that it started, so that one ends with the command, and its child keeps the log.
-_METER = """#!{python} -IS
-import ctypes, os, sys, time
-ended, ending = os.pipe()
-if os.fork():
-    os._exit(os.read(ended, 1)[0])
-ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)  # PR_SET_CHILD_SUBREAPER
-with open("{folder}/%d" % os.getpid(), "w") as log:
-    began = time.time()
-    code = os.spawnv(os.P_WAIT, "{program}", ["pi-hive", *sys.argv[1:]])
-    took = time.time() - began
-    os.closerange(0, 3)
-    os.write(ending, bytes([code % 256]))
-    try:
-        while True:
-            os.wait()
-    except ChildProcessError:
-        print(sys.argv[1], began, took, sum(os.times()[2:4]), file=log)
-"""
-
-
-class Run(NamedTuple):
-    """One command that pi started. `cpu` includes git on both sides, and work left in the background."""
-
-    command: str
-    began: float
-    seconds: float
-    cpu: float
 
 
 class Chat:
@@ -96,51 +66,36 @@ class Chat:
 
 
 @contextmanager
-def metered_pi(chat: Chat, model: Model) -> Iterator[tuple[Pi, Bridge]]:
-    meter, log = chat.folder / "bin/pi-hive", chat.folder / "runs"
-    for folder in (meter.parent, log):
-        folder.mkdir()
-    meter.write_text(_METER.format(python=sys.executable, program=chat.program, folder=log))
-    meter.chmod(0o755)
+def open_pi(chat: Chat, model: Model) -> Iterator[tuple[Pi, Bridge]]:
     pi = Pi(chat.master, model, chat.folder)
-    pi.path = f"{PI_BIN}:{meter.parent}:/usr/bin:/bin"
+    pi.path = f"{PI_BIN}:{chat.folder}:/usr/bin:/bin"
     pi.typed("sync", program=chat.program)
     with pi.endless("--session", chat.transcript) as send:
         send.request("get_state")
         yield pi, send
 
 
-def runs_since(chat: Chat, start: float) -> list[Run]:
-    logs = list((chat.folder / "runs").iterdir())
-    eventually(lambda: all(log.stat().st_size for log in logs))
-    runs = [Run(name, *map(float, figures)) for name, *figures in (log.read_text().split() for log in logs)]
-    return [run for run in runs if run.began >= start]
-
-
 def paced(chat: Chat, model: Model, answers: int) -> None:
-    with metered_pi(chat, model) as (pi, send):
-        start = time.time()
+    with open_pi(chat, model) as (pi, send):
+
+        def hives_cpu() -> float:
+            return cpu.total_seconds() - cpu.own_seconds(send.process.pid)
+
+        start, first, before = time.time(), chat.master.head, hives_cpu()
         for turn in range(answers):
             time.sleep(max(0, start + turn * SECONDS_APART - time.time()))
             answered = ask(send, model, chat.corpus)[1]
         late = wait_until_pushed(pi, chat.hive.remote, chat.transcript) - answered
-        runs, elapsed = runs_since(chat, start), time.time() - start
-    syncs = [run for run in runs if run.command == "sync"]
-    syncing = sum(run.cpu for run in syncs)
-    row(f"Syncs for {answers} answers, {SECONDS_APART} s apart", str(len(syncs)), "none")
-    row("Median sync, s", f"{statistics.median(run.seconds for run in syncs):.1f}", "none")
-    row("CPU for each, with its repacks, s", f"{syncing / len(syncs):.1f}", "none")
-    row("Share of one core, syncing", *verdict(syncing / elapsed, 0.2))
-    row(
-        "Share of one core, other commands",
-        *verdict((sum(run.cpu for run in runs) - syncing) / elapsed, None),
-    )
+        share = (hives_cpu() - before) / (time.time() - start)
+    syncs = chat.master.git("rev-list", "--count", f"{first}..main")
+    row(f"Syncs for {answers} answers, {SECONDS_APART} s apart", syncs, "none")
+    row("The hive's share of one core", *verdict(share, 0.2))
     row("From the last answer to the remote, s", *verdict(late, 15))
 
 
 def short(chat: Chat, model: Model) -> None:
     delays = []
-    with metered_pi(chat, model) as (pi, send):
+    with open_pi(chat, model) as (pi, send):
         for _ in range(10):
             answered = ask(send, model, chat.corpus)[1]
             delays.append(wait_until_pushed(pi, chat.hive.remote, chat.transcript) - answered)
@@ -195,6 +150,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--answers", type=int, default=100, help="how many the real pi gives")
     answers, model = parser.parse_args().answers, Model()
+    cpu.adopt_orphans()
     table("With a 30 MB transcript", "Figure", "Target")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         paced(Chat(Path(scratch, "paced"), LONG), model, answers)

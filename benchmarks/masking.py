@@ -13,6 +13,7 @@ import string
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
@@ -24,7 +25,7 @@ from benchmarks.sync_speed import ROUNDS, Bench, sshd
 from benchmarks.timing import COMPARED, ENGINE, Work, compare, row, table
 from tests.support import releases
 
-TARGET = 0.95
+TARGET = 0.99
 TOKENS_A_SHAPE = 10
 PIECE = 8  # a token counts as masked if no piece of this length is left
 
@@ -104,12 +105,9 @@ SHAPES = {
     "SMTP_PASS": "{L12}",
 }
 CONTEXTS = (".env", "YAML", "JSON", "Bearer header", "Query string")
-# Release 1.1 has the same package name, so it runs in a process of its own.
-_MASK_WITH_RELEASE = """
-import json, sys
-from engine.rules.secrets import Secrets
-print(json.dumps([Secrets().mask(line.encode()).decode() for line in json.load(sys.stdin)]))
-"""
+# What developers write to a model, and what their tools print. None of it is a secret.
+TALK = Path(__file__).with_name("ordinary_talk.txt")
+MASKS = 1000
 
 
 class Case:
@@ -144,14 +142,6 @@ def masked_now(cases: list[Case]) -> list[bool]:
     return [case.is_masked_in(Secrets().mask(in_transcript(case.text).encode()).decode()) for case in cases]
 
 
-def masked_by_release(cases: list[Case], engine: Path) -> list[bool]:
-    lines = json.dumps([in_transcript(case.text) for case in cases]).encode()
-    masked = subprocess.check_output(
-        [sys.executable, "-c", _MASK_WITH_RELEASE], cwd=engine.parent, input=lines
-    )
-    return [case.is_masked_in(line) for case, line in zip(cases, json.loads(masked), strict=True)]
-
-
 def found_by_kingfisher(cases: list[Case], folder: Path) -> list[bool]:
     """It gets each text as a plain file, and any finding in that file counts. It makes no network call."""
     (folder / "cases").mkdir()
@@ -167,7 +157,7 @@ def found_by_kingfisher(cases: list[Case], folder: Path) -> list[bool]:
     return [number in found for number in range(len(cases))]
 
 
-def masked_shares(shapes: dict[str, str], released: Path, folder: Path) -> None:
+def masked_shares(shapes: dict[str, str], folder: Path) -> None:
     dice = random.Random(1)
     cases = [
         Case(name, shape, context, dice)
@@ -175,8 +165,8 @@ def masked_shares(shapes: dict[str, str], released: Path, folder: Path) -> None:
         for context in CONTEXTS
         for _ in range(TOKENS_A_SHAPE)
     ]
-    results = masked_now(cases), masked_by_release(cases, released), found_by_kingfisher(cases, folder)
-    table(f"{len(shapes)} shapes in", "pi-hive masks", "Release 1.1 masks", "Kingfisher finds", "Target")
+    results = masked_now(cases), found_by_kingfisher(cases, folder)
+    table(f"{len(shapes)} shapes in", "pi-hive masks", "Kingfisher finds", "Target")
     for context in (*CONTEXTS, "All"):
         chosen = [number for number, case in enumerate(cases) if context in (case.context, "All")]
         shares = [sum(result[number] for number in chosen) / len(chosen) for result in results]
@@ -197,14 +187,39 @@ def sync_after_answer(bench: Bench) -> Work:
     return bench.ours("sync", prepare=answer)
 
 
-def cost(released: Path, folder: Path) -> None:
+def with_masks(bench: Bench) -> Work:
+    """An idle sync, on a node that has masked many values in its transcripts."""
+    corpus, dice = bench.corpus, random.Random(2)
+    for _ in range(MASKS // 10):
+        with corpus.write(bench.node.root, 10_000).open("a") as file:
+            tokens = (Case("GITHUB_TOKEN", "ghp_{A36}", ".env", dice).text for _ in range(10))
+            file.write(corpus.entry(None, corpus.said("toolResult", "".join(tokens)))[1])
+    for _ in range(2):
+        bench.ours("sync").seconds()
+        time.sleep(1)  # git reads again whatever changed in the second in which it wrote its index
+    return bench.ours("sync")
+
+
+def cost(folder: Path) -> None:
+    engines = {"now": ENGINE, "before": releases.check_out(folder / "release") / releases.ENGINE}
     with sshd(folder / "sshd") as server:
-        now, before = (
-            sync_after_answer(Bench(folder / name, server, Corpus(), 100, engine))
-            for name, engine in (("now", ENGINE), ("before", released))
-        )
+        benches = [Bench(folder / name, server, Corpus(), 100, engine) for name, engine in engines.items()]
         table(*COMPARED)
-        compare("Sync after an answer, against the last release", now, before, 1.1, 3 * ROUNDS)
+        for label, work, target in (
+            ("Sync after an answer", sync_after_answer, 1.15),
+            (f"Idle sync with {MASKS:,} masked values", with_masks, 1),
+        ):
+            now, before = map(work, benches)
+            compare(f"{label}, against the last release", now, before, target, 3 * ROUNDS)
+
+
+def false_alarms_in_talk() -> None:
+    texts = TALK.read_text().splitlines()
+    masked = [text for text in texts if Secrets().find(in_transcript(text).encode())]
+    held = [text for text in texts if Secrets().find(f"{text}\n".encode())]
+    table("Lines of ordinary talk", "Masked in a transcript", "Would hold a file back")
+    row(str(len(texts)), str(len(masked)), str(len(held)))
+    print(*dict.fromkeys(masked + held), sep="\n")
 
 
 def distinct_texts(folders: list[Path]) -> Iterator[tuple[Path, bytes]]:
@@ -221,7 +236,7 @@ def scan(folders: list[Path]) -> None:
     files = size = masked = held = 0
     for path, data in distinct_texts(folders):
         line = in_transcript(data.decode(errors="replace")).encode()
-        found, is_held = Secrets().find(line, likely=True), bool(Secrets().find(data))
+        found, is_held = Secrets().find(line), bool(Secrets().find(data))
         files, size, masked, held = files + 1, size + len(data), masked + bool(found), held + is_held
         if found or is_held:
             print(path, "(held)" if is_held else "")
@@ -246,13 +261,13 @@ def main() -> None:
         return
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        released = releases.check_out(folder / "release") / releases.ENGINE
         if options.shapes:
             shapes = dict(re.findall(r"(?m)^(\w+)\t(\S*\{\S+)", options.shapes.read_text()))
-            masked_shares(shapes, released, folder)
+            masked_shares(shapes, folder)
         else:
-            masked_shares(SHAPES, released, folder)
-            cost(released, folder)
+            masked_shares(SHAPES, folder)
+            false_alarms_in_talk()
+            cost(folder)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.timing import install, row, spread, table, verdict
+from benchmarks.timing import install, join, row, spread, table, verdict
 from tests.pi.harness import CHECKOUT, PI_BIN, TIMEOUT, Pi, extension
 from tests.pi.model import Model
 from tests.support import releases
@@ -24,7 +24,7 @@ def installed_pi(folder: Path, model: Model, server: Server, checkout: Path = CH
     (folder / "bin").mkdir(parents=True)
     install(folder / "bin/pi-hive", checkout / releases.ENGINE)
     hive = Sandbox(folder)
-    pi = Pi(hive.join("air"), model, folder)
+    pi = Pi(join(hive, "air", folder / "bin/pi-hive"), model, folder)
     pi.path = f"{PI_BIN}:{folder}/bin:/usr/bin:/bin"
     pi.node.write("extensions/pi-hive.ts", extension(checkout))
     pi.typed("sync", program=folder / "bin/pi-hive")

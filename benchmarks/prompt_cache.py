@@ -8,9 +8,8 @@ from pathlib import Path
 
 from benchmarks.pi_start import installed_pi
 from benchmarks.timing import row, table
-from tests.pi.harness import CHECKOUT, Pi
+from tests.pi.harness import Pi
 from tests.pi.model import MID_CONVERSATION, Model
-from tests.support import releases
 from tests.support.hive import Node, Sandbox
 from tests.support.sshd import Server
 from tests.support.transcripts import entry, header
@@ -48,9 +47,9 @@ def stir(number: int, pi: Pi, other: Node) -> None:
     other.sync()
 
 
-def shares(folder: Path, server: Server, checkout: Path, name: str) -> list[float]:
+def shares(folder: Path, server: Server, name: str) -> list[float]:
     model = Model()
-    pi = installed_pi(folder, model, server, checkout)
+    pi = installed_pi(folder, model, server)
     other = Sandbox(folder).join("wsl")
     other.append(SEMANTIC, "".join(FACTS))
     with pi.endless("--model", f"mock/{name}") as send:
@@ -62,16 +61,14 @@ def shares(folder: Path, server: Server, checkout: Path, name: str) -> list[floa
 
 
 def main() -> None:
-    table("Takes system messages mid-conversation", "Release", "Requests kept whole", "Mean share", "Least")
+    table("Takes system messages mid-conversation", "Requests kept whole", "Mean share", "Least")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
-        checkouts = {"now": CHECKOUT, releases.LAST: releases.check_out(folder / "release")}
         with closing(Server(folder / "sshd")) as server:
             for takes, name in MODELS.items():
-                for label, checkout in checkouts.items():
-                    found = shares(folder / f"{name}-{label}", server, checkout, str(name))
-                    whole = f"{found.count(1)} of {len(found)}"
-                    row(takes, label, whole, f"{statistics.mean(found):.0%}", f"{min(found):.0%}")
+                found = shares(folder / str(name), server, str(name))
+                whole = f"{found.count(1)} of {len(found)}"
+                row(takes, whole, f"{statistics.mean(found):.0%}", f"{min(found):.0%}")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,8 +12,8 @@ from pathlib import Path
 
 import jinja2
 import pi_hive
-from pi_hive.provision import command
-from pi_hive.provision.changes import Changes
+
+from tests.support.hive import STARTERS, Node, Sandbox
 
 ENGINE = Path(pi_hive.__file__).parent
 COMPARED = ("Work", "pi-hive, ms", "Baseline, ms", "Ratio", "Target", "Peak MB")
@@ -22,6 +23,14 @@ _PEAK = (
     "child = os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:])\n"
     "print(os.wait4(child, 0)[2].ru_maxrss, file=sys.stderr)"
 )
+_INSTALL = """
+import sys
+from pathlib import Path
+from engine.provision import command
+from engine.provision.changes import Changes
+program = Path(sys.argv[1])
+command.install(command.pack(Path("engine")), program, sys.argv[2], Path(f"{program}-lib"), Changes())
+"""
 
 
 @dataclass(frozen=True)
@@ -49,12 +58,20 @@ class Work:
 
 
 def install(program: Path, engine: Path = ENGINE) -> None:
-    """The command as a node gets it, with compiled code and no site-packages."""
+    """The command as a node gets it, with compiled code and no site-packages. Each engine installs itself."""
     template = engine.resolve().parents[2] / "roles/runtime/templates/pi-hive.j2"
     launcher = jinja2.Template(template.read_text(), trim_blocks=True).render(runtime_default_dir="")
-    command.install(
-        command.pack(engine), program, launcher, program.with_name(f"{program.name}-lib"), Changes()
-    )
+    command = [sys.executable, "-c", _INSTALL, program, launcher]
+    subprocess.run(command, cwd=engine.resolve().parent, check=True)
+
+
+def join(hive: Sandbox, name: str, program: Path) -> Node:
+    """A hive's first node, in the format of the engine that `program` runs."""
+    node = hive.configure(hive.bare_node(name))
+    for path, text in STARTERS.items():
+        node.write(path, text)
+    Work([str(program), "--dir", str(node.root), "sync"], hive.folder).seconds()
+    return node
 
 
 def compare(label: str, ours: Work, baseline: Work, target: float | None, rounds: int) -> None:

@@ -11,6 +11,11 @@ on() {
     python3 -c 'import shlex, sys; print(sys.argv[1] + "$ pi-hive", shlex.join(sys.argv[2:]))' "$node" "$@"
     "$sandbox/$node/bin/pi-hive" "$@" --dir "$sandbox/$node/agent"
 }
+# What pi's extension asks of the engine after each answer.
+answered() {
+    python3 -c 'import json, os; print(json.dumps({"id": 1, "name": "projects.after_answer", "given": {}, "cwd": os.getcwd(), "env": dict(os.environ)}))' |
+        "$sandbox/$1/bin/pi-hive" serve --dir "$sandbox/$1/agent" >/dev/null
+}
 session() { python3 -c 'import uuid; print(uuid.uuid4())'; }
 
 say "Bringing up master, wsl and air in .sandbox"
@@ -71,15 +76,28 @@ git switch --quiet -c cold-nights
 echo 'NIGHT_INTERVAL = 600' >>sensor.py
 git commit --quiet -am "Read less often at night"
 echo 'print("heater on")' >heater.py
-on wsl checkout --carry | tee "$code/left-on-wsl"
-on wsl sync
+answered wsl
+git status --short
 
-say "When the conversation moves to air, you and the model are told what differs"
+say "air brings the code. After a move, pi offers this by itself"
 cd "$code/air"
-sed 1d "$code/left-on-wsl" | on air checkout --compare
-
-say "air brings the code, as /hive bring does inside pi. The hive stays in .sandbox: try .sandbox/air/bin/pi-hive status"
+on air sync
 on air bring
+git --no-pager log --oneline --decorate
+
+say "air goes on by hand, and cron's next sync carries that"
+git add heater.py
+git commit --quiet -m "Heat the case"
+echo 'print("heater off")' >>heater.py
+on air sync
+
+say "Back on wsl, which has an edit of its own by now. air's work arrives, and the edit stays"
+cd "$code/wsl"
+echo 'Order a thermostat.' >TODO
+on wsl sync
+on wsl bring
 git --no-pager log --oneline --decorate
 git status --short
 cat heater.py
+
+say "The hive stays in .sandbox: try .sandbox/air/bin/pi-hive status"

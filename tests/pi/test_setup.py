@@ -514,7 +514,7 @@ def test_pi_says_which_providers_are_built_in(pi_on, author, air, monkeypatch):
 
 def test_what_waits_outlasts_a_commit_by_hand_and_a_forgetting(pi_on, hive, model, master, author, air):
     pi, name = pi_on(air), "Zorblatt"
-    send(author, {"extensions/kiln.ts": tool('"kiln"', f"// for {name}")})
+    send(author, {"extensions/kiln.ts": tool('"kiln"', f'const owner = "{name}";')})
     air.sync()
     author.sync()
     broken = {"extensions/kiln/index.ts": "export default (", "extensions/new.ts": "export default ("}

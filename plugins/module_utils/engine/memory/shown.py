@@ -10,7 +10,7 @@ from ..markdown import working_memory
 from ..store import files
 from ..store.git import blob_id
 from ..store.hive import Hive
-from ..store.notes import State
+from ..store.notes import Cache, cache_path
 
 FOLDER = "shown"
 KEPT_SECONDS = 7 * 86400  # each message renews a session's note
@@ -52,8 +52,8 @@ def record_close(hive: Hive, session: str, working: bytes, *, repeated: bool) ->
     _write(hive, session, Shown(time.time(), rewrites, before.repeats + repeated))
 
 
-def _note(session: str) -> State[Shown]:
-    return State(f"{FOLDER}/{session}", Shown())
+def _note(session: str) -> Cache[Shown]:
+    return Cache(f"{FOLDER}/{session}", Shown())
 
 
 def _write(hive: Hive, session: str, shown: Shown) -> None:
@@ -63,6 +63,6 @@ def _write(hive: Hive, session: str, shown: Shown) -> None:
 
 def _prune(hive: Hive) -> None:
     with suppress(OSError):
-        for _, entry in files.walk(hive.state_dir, FOLDER):
+        for _, entry in files.walk(cache_path(hive, ""), FOLDER):
             if entry.stat().st_mtime < time.time() - KEPT_SECONDS:
                 os.unlink(entry)

@@ -1,9 +1,8 @@
 """Formats 1 and 2 kept all notes in one folder. Those that hold the user's text are caches now."""
 
 import os
-from contextlib import suppress
 
-from ..store import notes
+from ..store import files, notes
 from ..store.hive import Hive
 
 _CACHES = (
@@ -16,6 +15,7 @@ _CACHES = (
 def move_caches(hive: Hive) -> None:
     """Left where they are, they would count as state, and outlast a forgetting."""
     os.makedirs(hive.state_path(notes.CACHE), exist_ok=True)
-    for name in (f"{each}.json" for each in _CACHES):
-        with suppress(FileNotFoundError):
+    for name in ("shown", *(f"{each}.json" for each in _CACHES)):
+        if os.path.exists(hive.state_path(name)):
+            files.remove(notes.cache_path(hive, name))
             os.replace(hive.state_path(name), notes.cache_path(hive, name))

@@ -137,6 +137,7 @@ class Bringer:
             if planned.after == there:  # carried from here, it must not pass for newer work
                 line = line._replace(time=max(line.time + 1, theirs.time), fingerprint=theirs.fingerprint)
             carry.write_line(hive, self._project, line)
+            carry.note_use(hive, repo, "", is_used=True)
         return brought
 
     def _undo(self, *, ends_line: bool) -> Brought:

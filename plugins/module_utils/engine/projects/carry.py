@@ -113,7 +113,7 @@ def carry(hive: Hive, project: Project, repo: Repo, status: Status, session: str
         if not found.has_code and theirs.is_in(line.taken) and is_finished(repo, theirs, continued=True):
             work.remove(hive, path)
     _tell(hive, project.root, found)
-    _note_use(hive, repo, stamp, is_used=session is not None)
+    note_use(hive, repo, stamp, is_used=session is not None)
     return found
 
 
@@ -182,7 +182,8 @@ def _stamp(repo: Repo, status: Status) -> str:
     return short_hash(ascii(seen))
 
 
-def _note_use(hive: Hive, repo: Repo, stamp: str, *, is_used: bool) -> None:
+def note_use(hive: Hive, repo: Repo, stamp: str, *, is_used: bool) -> None:
+    """Have each sync look at this checkout, for two weeks after it was last used."""
     config = {f"{name}.clean": "" for name in repo.filters} | {
         SHOW_UNTRACKED: repo.config.get(SHOW_UNTRACKED, "")
     }

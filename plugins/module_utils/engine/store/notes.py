@@ -19,7 +19,7 @@ from .hive import Hive
 FORMAT = 1
 CACHE = "cache"  # the folder
 # What is state besides the notes at the top. Anything else counts as cache, wherever it is.
-_OTHER_STATE = ("swaps", "shown", "exclude", "format")
+_OTHER_STATE = ("swaps", "exclude", "format")
 
 
 class _Record(Protocol):
