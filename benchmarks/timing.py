@@ -61,13 +61,13 @@ def install(program: Path, engine: Path = ENGINE) -> None:
     """The command as a node gets it, with compiled code and no site-packages. Each engine installs itself."""
     template = engine.resolve().parents[2] / "roles/runtime/templates/pi-hive.j2"
     launcher = jinja2.Template(template.read_text(), trim_blocks=True).render(runtime_default_dir="")
-    command = [sys.executable, "-c", _INSTALL, program, launcher]
+    command = [sys.executable, "-c", _INSTALL, str(program), launcher]
     subprocess.run(command, cwd=engine.resolve().parent, check=True)
 
 
 def join(hive: Sandbox, name: str, program: Path) -> Node:
     """A hive's first node, in the format of the engine that `program` runs."""
-    node = hive.configure(hive.bare_node(name))
+    node: Node = hive.configure(hive.bare_node(name))
     for path, text in STARTERS.items():
         node.write(path, text)
     Work([str(program), "--dir", str(node.root), "sync"], hive.folder).seconds()

@@ -81,7 +81,7 @@ def test_thinking_is_not_sent_behind_a_beginning_that_has_changed(pi_on, model, 
     on_air.run("-c", "Two")
     on_wsl.run("-c", "Three", "Four")
 
-    assert MASK in model.heard(1) and MASK not in model.heard(2)
+    assert MASK in model.heard(1, "user") and MASK not in model.heard(2, "user")
     assert list(map(json.loads, seen.read_text().split())) == [[], [], ["Hm1"], ["Hm1", "Hm3"]]
 
 
@@ -114,7 +114,9 @@ def test_the_checkpoint_reads_memory_masked_and_its_reply_keeps_the_value(pi_on,
 
     def reply():
         line = next(each for each in model.heard(0).splitlines() if each.startswith("- The old token"))
-        return say(json.dumps({"summary": "Void", "diary": "", "working": "Rotate", "retract": line}))
+        return say(
+            json.dumps({"summary": "Void", "diary": "It is void.", "working": "Rotate", "retract": line})
+        )
 
     model.will(reply)
     assert pi.from_cron("checkpoint").returncode == 0

@@ -9,6 +9,7 @@ from tests.pi.harness import TIMEOUT
 from tests.pi.model import Model, refuse, say
 from tests.pi.terminal import DOWN, ENTER, terminal
 from tests.pi.test_checkpoint import WORDS, checkpoint
+from tests.pi.test_handoff import transcripts
 
 
 @pytest.fixture
@@ -82,7 +83,8 @@ def test_the_checkpoint_takes_each_session_to_its_own_provider_also_after_an_out
 
 def test_a_session_that_the_provider_always_rejects_is_named_and_holds_up_no_other(pi_on, model, master):
     pi = pi_on(master)
-    pi.run("--session-id", "rejected", "A forbidden word")
+    pi.run("A forbidden word")
+    rejected = transcripts(master)[0].stem.partition("_")[2]
     for topic in ("rain", "snow"):
         model.will()
         pi.run(f"Talk of {topic}")
@@ -95,7 +97,7 @@ def test_a_session_that_the_provider_always_rejects_is_named_and_holds_up_no_oth
         assert checkpoint(pi)["outcome"] == "ok"
 
         assert master.read(EPISODIC).count(f"Talked of {topic}") == 1
-        assert [each["path"] for each in master.notices("undistilled")] == ["rejected"]
+        assert [each["path"] for each in master.notices("undistilled")] == [rejected]
 
 
 def test_an_abandoned_session_does_not_go_to_the_master_s_provider(on_air, pi_on, model, master):

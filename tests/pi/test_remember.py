@@ -80,7 +80,7 @@ def test_a_transcript_and_its_export_hold_neither_memory_nor_news(pi_on, model, 
 
 
 def test_its_own_close_is_no_news_and_the_user_sees_what_it_dropped(pi_on, model, wsl):
-    close(wsl, "s0", working="\n".join(f"- Open item {number}" for number in range(25)))
+    close(wsl, "s0", "Planned", working="\n".join(f"- Open item {number}" for number in range(25)))
     lazy = 'echo "- Open item 0" | pi-hive close --session-id "$PI_SESSION_ID" --summary Lazy --working -'
     model.will(say("Hello."), bash(lazy), say("Closed."))
     with pi_on(wsl).endless() as send:
@@ -101,7 +101,7 @@ def test_the_model_gets_the_trouble_and_only_the_user_the_remedy(pi_on, model, w
 
     assert "prompts/plan.md has an open conflict" in model.heard() and "pi-hive resolve" not in model.heard()
     assert "pi-hive resolve" in send.told and "Tell the user" not in send.told
-    assert "/hive" not in model.heard()
+    assert not re.search("[^<]/hive", model.heard())
 
 
 def test_words_that_are_no_close_and_no_search_do_what_the_user_meant(pi_on, model, wsl, air):

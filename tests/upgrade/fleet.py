@@ -26,6 +26,13 @@ class InstalledNode(Node):
         assert done.returncode == 0, done
         return done.stdout
 
+    def answer_in(self, folder):
+        """What today's extension asks of the engine after an answer."""
+        request = {"id": 1, "name": "projects.after_answer", "given": {}, "cwd": str(folder)}
+        assert (
+            '"result"' in self.do("serve", stdin=json.dumps({**request, "env": dict(os.environ)}) + "\n").out
+        )
+
     def close(self, session, text):
         self.do("close", "--session-id", session, "--summary", text, "--diary", "-", stdin=f"{text}\n")
 

@@ -24,6 +24,7 @@ OF_OTHER_PROGRAMS = (
     "--no-verify",
     "--fork",
     "--mode",
+    "--model",
 )
 
 

@@ -191,7 +191,7 @@ def carried_work_can_be_brought_and_private_work_stays_home(story):
     assert (shop / "coupons.py").read_text() == "codes = []\n"
     assert (blog / "draft.md").read_text() == "Written on the train.\n"
 
-    story.wsl.do_in(story.client, "checkout", "--carry")
+    story.wsl.answer_in(story.client)
     story.fleet.converge()
     assert all("quokka" in node.read(path) for node, path in story.private.items())
     assert "quokka" not in story.fleet.published()

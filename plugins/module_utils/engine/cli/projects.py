@@ -75,7 +75,7 @@ def serve_compare(hive: Hive, there: dict[str, Any]) -> str:
     return checkout.compare(hive, os.getcwd(), there)
 
 
-def serve_after_answer(hive: Hive, transcript: str) -> checkout.Checkout:
+def serve_after_answer(hive: Hive, transcript: str = "") -> checkout.Checkout:
     return checkout.after_answer(hive, os.getcwd(), transcript)
 
 

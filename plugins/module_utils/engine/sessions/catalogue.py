@@ -25,6 +25,8 @@ from .transcripts import Header, fitting, session_id
 
 LISTED = 10
 TITLE_CHARACTERS = 100
+# pi writes these for its flags as it opens a session, which may be the wrong one on a node that is behind.
+_NO_ACTIVITY = ("session_info", "model_change", "thinking_level_change")
 
 
 class Session(NamedTuple):
@@ -192,7 +194,8 @@ def _last_time(hive: Hive, path: str) -> str:
         tail = reading.tail(hive, path, size)
         whole = tail.partition(b"\n")[2] if len(tail) == size else tail
         for line in reversed(whole.split(b"\n")):
-            if line and isinstance(time := transcripts.read(line).get("timestamp"), str):
+            entry = transcripts.read(line) if line else {}
+            if isinstance(time := entry.get("timestamp"), str) and entry.get("type") not in _NO_ACTIVITY:
                 return time
         if len(tail) < size:
             break
