@@ -10,6 +10,7 @@ from pi_hive.store.layout import EPISODIC, SEMANTIC
 from pi_hive.sync.scan import scan
 
 from tests.memory.sessions import close_here
+from tests.support.forgetting import forget_session, forget_text, traces_anywhere
 from tests.support.keys import made_up
 from tests.support.transcripts import PATH, entry, header, ids
 
@@ -153,3 +154,48 @@ def test_each_of_many_values_is_found_again(hive, wsl):
     wsl.sync()
     pushed = hive.everything_pushed()
     assert not [key for key in keys if key.encode() in pushed]
+
+
+def test_a_forgetting_takes_a_line_with_a_masked_value_and_the_value(hive, master, wsl):
+    kept = f"- Router password: {OTHER}\n"
+    wsl.append(SEMANTIC, FACT + kept)
+    hive.converge()
+
+    forget_text(master, FACT[2:].strip())
+    hive.converge()
+
+    assert traces_anywhere(hive, PASSWORD) == {} and "NAS" not in master.read(SEMANTIC)
+    assert kept in wsl.read(SEMANTIC) and is_home(hive, OTHER)
+
+
+def test_forgetting_a_session_takes_the_values_of_its_transcript_and_its_facts(hive, master, wsl):
+    wsl.write(PATH, header() + entry("a", None, text=f'password="{OTHER}"'))
+    close_here(wsl, "one", semantic=FACT)
+    hive.converge()
+
+    forget_session(master, "one")
+    hive.converge()
+
+    assert traces_anywhere(hive, PASSWORD, OTHER) == {}
+
+
+def test_its_owner_is_told_when_another_node_moves_a_value_out_of_memory(hive, wsl, air):
+    wsl.write("memory/nas.md", FACT)
+    hive.converge()
+    air.write("projects/nas.md", air.read("memory/nas.md"))
+    air.delete("memory/nas.md")
+    air.sync()
+
+    assert "pi-hive restore memory/nas.md" in " ".join(wsl.sync().warnings)
+    assert wsl.run("restore", "memory/nas.md").code == 0 and wsl.read("memory/nas.md") == FACT
+
+
+def test_a_file_in_utf_16_is_searched_for_secrets_and_for_what_is_forgotten(hive, master, wsl):
+    wsl.write("memory/nas.md", FACT.encode("utf-16"))
+    wsl.write("prompts/call.md", "Call Zebediah.\r\n".encode("utf-16"))
+
+    assert [each.path for each in wsl.sync().held] == ["memory/nas.md"]
+    forget_text(master, "Zebediah")
+
+    assert master.files()["prompts/call.md"].decode("utf-16") == "Call [forgotten].\r\n"
+    assert not master.has("memory/nas.md") and "Zebediah".encode("utf-16-le") not in hive.everything_pushed()

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from pi_hive.store.layout import EPISODIC, WORKING
 
+from tests.soak.carrying import carrying
 from tests.soak.forget_kills import forget_kills
 from tests.support import transcripts
 from tests.support.forgetting_model import BESIDE, ForgettingWorld
@@ -180,6 +181,7 @@ RUNS = {
     "kills": kills,
     "operations": operations,
     "forget": lambda folder, faults: forget_kills(folder, faults, dice, write_everywhere, family, report),
+    "carrying": carrying,
     "crowd": crowd,
     "appends": appends,
     "full-node": lambda folder, faults: full_disk(folder, faults, "wsl"),

@@ -246,3 +246,14 @@ def test_markers_that_a_merge_by_hand_left_in_a_code_fence_stay_home(hive, wsl, 
     air.git("commit", "-am", "merged")
     assert air.sync().conflicts == (path,) and air.set_aside() == [page.format("air")]
     assert b"<<<<<<<" not in hive.everything_pushed()
+
+
+def test_a_clash_in_a_structured_file_of_memory_is_a_conflict(hive, wsl, air):
+    wsl.write("memory/ports.json", '{\n "shop": 1\n}\n')
+    hive.converge()
+    for node, port in ((air, 2), (wsl, 3)):
+        node.write("memory/ports.json", f'{{\n "shop": {port}\n}}\n')
+    air.sync()
+
+    assert wsl.sync().conflicts == ("memory/ports.json",)
+    assert wsl.read("memory/ports.json") == air.read("memory/ports.json")

@@ -16,7 +16,7 @@ from ..store.locks import sync_lock
 from ..sync.door import Door
 from ..sync.reconcile import reconcile
 from ..sync.report import SyncReport
-from ..sync.run import Request, sync
+from ..sync.run import sync
 from . import sync as sync_command
 from .reply import Reply
 
@@ -80,7 +80,7 @@ def _sync(hive: Hive) -> list[str]:
     before = hive.git.resolve(history.REMOTE_MAIN)
     try:
         _conclude_merge(hive)
-        result = sync(hive, Request(wait=False))
+        result = sync(hive)
     except (HiveError, OSError) as error:
         return [f"error {history.MAIN} {one_line(describe(error))}"]
     print(printable("\n".join(sync_command.describe(result))), file=sys.stderr)

@@ -176,8 +176,8 @@ def _report(tree: Tree, rewriter: Rewriter) -> None:
     report.conflicts = set(map(forgotten.name, report.conflicts))
     report.held = {forgotten.name(path): _without_text(each, forgotten) for path, each in report.held.items()}
     if paths := sorted(set(map(forgotten.name, rewriter.removed | rewriter.edited)) - report.held.keys()):
-        report.tell(
-            FORGOTTEN, f"Sync removed what the hive has forgotten from this node's own {some(paths, 5)}."
-        )
+        left = [path for path in paths if os.path.lexists(f"{tree.hive.root}/{path}")]
+        places = some(left, 5) or "files"
+        report.tell(FORGOTTEN, f"Sync removed what the hive has forgotten from this node's own {places}.")
     if os.path.isdir(f"{tree.hive.git_dir}/worktrees"):
         report.tell(FORGOTTEN, "Any linked worktrees may keep forgotten text.", "See `git worktree list`.")

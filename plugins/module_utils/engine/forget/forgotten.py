@@ -93,6 +93,8 @@ class Forgotten:
             return None
         if path.endswith(".jsonl"):
             return self._json_lines(self.sessions.without_entries(data))
+        if self.texts.found_in(text := lines.from_utf16(data)):
+            return self.text(text).decode().encode("utf-16")
         if b"\0" in data:  # a binary format counts on its offsets
             for text in self.texts.found_in(data):
                 data = data.replace(text, b"*" * len(text))

@@ -108,6 +108,9 @@ def describe(result: Forgetting) -> str:
     if result.unmatched:
         numbers = some([str(number) for number in result.unmatched], LISTED)
         rows.append(f"Line {numbers} of the text file is nowhere in the hive's history.")
+        rows.append(
+            "If such a line has a secret in it, also give it with its mask, as `pi-hive recall` shows it."
+        )
     if result.recased:
         numbers = some([str(number) for number in result.recased], LISTED)
         spelt = f": {some(result.other_cases, LISTED)}" if result.other_cases else ""

@@ -4,8 +4,6 @@ import os
 import time
 from collections.abc import Callable
 
-from ..secrets import masks
-from ..secrets.masks import Mask
 from ..sessions import paused, private, reading, transcripts
 from ..sessions.commits import Past
 from ..store import files, history, layout
@@ -46,7 +44,7 @@ def move_tree(tree: Tree, rewriter: Rewriter, corrected: Callable[[str], str]) -
             break
         time.sleep(safe_replace.GRACE_SECONDS)  # until the displaced files can be deleted
         tree.collect_late_writes()
-    tree.masks.drop(_forgotten_masks(tree, forgotten))
+    tree.masks.drop_unused()
     remains.drop_empty_folders(hive, forgotten)
 
 
@@ -80,25 +78,11 @@ def _clean_parked(tree: Tree, rewriter: Rewriter) -> None:
 def _clean_files(tree: Tree, rewriter: Rewriter) -> None:
     """Those that may hold more than HEAD does."""
     hive = tree.hive
-    homes = {mask.home for mask in _forgotten_masks(tree, rewriter.forgotten)}
-    tracked = history.entries(hive.git, tree.head) if homes else {}
-    masked = (path for path in tracked if masks.home(path) in homes)
-    for path in {*scan(hive).changed, *private.listed_files(hive), *tree.parked, *masked}:
+    for path in {*scan(hive).changed, *private.listed_files(hive), *tree.parked, *tree.masks.files()}:
         try:
             _clean_file(tree, rewriter, path)
         except PATH_ERRORS as error:
             tree.report.hold(path, f"it may hold forgotten text: {reason_to_hold(error)}")
-
-
-def _forgotten_masks(tree: Tree, forgotten: Forgotten) -> list[Mask]:
-    """Those whose value holds a forgotten text, and those of a transcript that goes or loses its name."""
-    return [
-        mask
-        for mask in tree.masks.all()
-        if forgotten.words(mask.value) != mask.value
-        or forgotten.name(mask.home) != mask.home
-        or forgotten.sessions.named_by(mask.home)
-    ]
 
 
 def _clean_file(tree: Tree, rewriter: Rewriter, path: str) -> None:

@@ -28,9 +28,9 @@ def remember(hive: Hive, session: str, add: str, retract: str, heading: str) -> 
     if retract and semantic.retract(_memory(hive), retract).missing:
         with suppress(HiveError):  # the sync below reports it
             sync(hive, CATCH_UP)  # the fact may still be on its way from another node
-    facts = saved.Facts(
-        _under(heading, add), _to_retract(_memory(hive), retract, heading, is_correction=bool(add))
-    )
+    retract = _to_retract(_memory(hive), retract, heading, is_correction=bool(add))
+    placed = _under(heading, add) if heading else _in_place_of(_memory(hive), retract, add)
+    facts = saved.Facts(placed, retract)
     said: list[str] = []
 
     def change(old: bytes | None) -> bytes | None:
@@ -72,6 +72,18 @@ def _as_facts(name: str, given: str) -> str:
 
 def _under(heading: str, facts: str) -> str:
     return f"## {heading}\n{facts}" if heading and facts else facts
+
+
+def _in_place_of(memory: str, retract: str, facts: str) -> str:
+    """A correction goes under the headings of the fact that it replaces."""
+    left = semantic.retract(memory, retract).text
+    places = {line.headings for line in semantic.absent(semantic.outline(memory), semantic.outline(left))}
+    if len(places) > 1 and facts:
+        raise UsageError(
+            "Nothing was changed: that stands under several headings. Give the one that you mean."
+        )
+    headings = [f"{'#' * level} {name}" for level, name in enumerate(next(iter(places), ()), 2)]
+    return "\n".join([*headings, facts]) if facts else ""
 
 
 def _to_retract(memory: str, retract: str, heading: str, *, is_correction: bool) -> str:

@@ -7,7 +7,7 @@ A mask that somebody copies elsewhere therefore stays a mask.
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..store import attributes, files, layout, lines, locks
@@ -107,10 +107,19 @@ class Masks:
         rules = {_value(mask): mask.rule for mask in masks.values()}
         self._extend([_mask(tag, path, rules.get(it, _RECOGNISED), it) for tag, it in values.items()])
 
-    def drop(self, unwanted: Collection[Mask]) -> None:
-        """Their files must have lost the values first."""
-        if tags := {mask.tag for mask in unwanted}:
-            self._change(lambda masks: [mask for mask in masks if mask.tag not in tags])
+    def files(self) -> list[str]:
+        """The working files that may hold a listed value."""
+        folders = ("memory", layout.SESSIONS, layout.CONFLICTS) if self.all() else ()
+        return [path for each in folders for path, _ in files.walk(self._hive.root, each) if self.of(path)]
+
+    def drop_unused(self) -> None:
+        """Keep only the values that a working file still holds."""
+        unused = {mask.tag for mask in self.all()}
+        for path in self.files():
+            data = files.read(self._hive.root, path) or b""
+            unused -= {tag for tag, mask in self.of(path).items() if _value(mask) in data}
+        if unused:
+            self._change(lambda masks: [mask for mask in masks if mask.tag not in unused])
 
     def _extend(self, new: list[Mask]) -> None:
         if new:

@@ -1,11 +1,17 @@
 """Text as lines, and their union: both sides' additions kept, both sides' deletions honoured."""
 
+import codecs
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 BOM = b"\xef\xbb\xbf"
 Loader = Callable[[], bytes]  # reads a version of a file when it is needed, and keeps no copy
+
+
+def from_utf16(data: bytes) -> bytes:
+    """As UTF-8, if Notepad or PowerShell saved it as UTF-16. Empty for any other file."""
+    return data.decode("utf-16", "replace").encode() if data.startswith(codecs.BOM_UTF16_LE) else b""
 
 
 def is_text(data: bytes) -> bool:

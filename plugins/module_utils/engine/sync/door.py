@@ -69,6 +69,8 @@ class Door:
         if path.startswith(layout.WORK + "/"):  # it passed `carried`, but a key may have become known since
             found = credentials.keys(self._hive).find_known(file.data, earlier)
             return Verdict(_holds(found))
+        if found := self.secrets.find(lines.from_utf16(file.data)):
+            return Verdict(_holds(found))
         found = self.secrets.find(file.data, earlier)
         if found and not is_masked(path, file):
             return Verdict(_holds(found))
@@ -85,7 +87,9 @@ class Door:
         """
         if layout.may_hold_keys(path):
             return layout.KEY_FILE
-        found = self._secret_or_forgotten.find(data, [lambda: old])
+        found = self._secret_or_forgotten.find(
+            lines.from_utf16(data) or data, [lambda: lines.from_utf16(old) or old]
+        )
         new = [each for each in found if not (is_pushed and is_pushed(each.value))]
         return self.text(os.fsencode(path)) or _holds(new)
 

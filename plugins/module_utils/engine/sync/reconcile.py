@@ -1,5 +1,6 @@
 """The outcome for one path that two sides may have changed."""
 
+import os
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from .hooks import Rule, features
 from .report import SyncReport
 
 Side = Version | Entry | None
+
+_LISTS = ("", ".md", ".txt", ".log", ".jsonl", ".csv", ".tsv", ".org")  # both sides' lines break no syntax
 
 
 class Outcome(NamedTuple):
@@ -115,7 +118,7 @@ def rule_for(path: str, *, regenerate: bool, joining: bool, doubts: list[str]) -
         return _two_way(diary.join) if joining else diary.merge
     if layout.is_memory(path) and path != layout.EPISODIC and path.lower().endswith((".md", ".markdown")):
         return lambda base, ours, theirs: sections.merge(base, ours, theirs, doubts)
-    if layout.is_memory(path):
+    if layout.is_memory(path) and os.path.splitext(path)[1].lower() in _LISTS:
         return alignment.merge_lines
     if path in layout.RULE_FILES and joining:
         return _two_way(_join_rule_files)

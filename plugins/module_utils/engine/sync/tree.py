@@ -6,6 +6,7 @@ parked: sync remembers what it last held, leaves it out of snapshots, and tries 
 
 import errno
 import os
+import shlex
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -258,6 +259,12 @@ class Tree:
             if not old and hive.git.ignored([path]):
                 raise OSError(errno.EEXIST, "an ignored file of this node is in the way; move it")
             seen = files.version(hive.root, path, hive.config.size_limit(path))
+            if seen and not new and layout.is_memory(path) and self.masks.hide(seen.data, path) != seen.data:
+                problem = (
+                    f"Another node deleted or moved {path}, which held a secret that only this node has."
+                )
+                remedy = f"If you miss it, run `pi-hive restore {shlex.quote(path)}` here."
+                self.report.tell("masked", problem, remedy)
             base, theirs = (self._unmasked(path, side, seen) for side in change)
             self.settle(path, seen, *reconcile(hive, path, base, seen, theirs, report=self.report), step=step)
         self.report.updated.add(path)

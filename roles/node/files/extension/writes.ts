@@ -14,7 +14,8 @@ const READ_ONLY_TOOL = /^(read|grep|find|ls|(hive_)?(recall|remember))$/;
 const CLOSE = /\bpi-hive\s+close\b/;
 const MASK_REFUSED =
   "Nothing was done: this holds a mask, `[masked by pi-hive …]`, which is not the real value and would replace it. " +
-  "Read the file again, and keep the value that it has here. If it has none, ask the user for it.";
+  "Read the file again, and keep the value that it has here. If it has none, ask the user for it. " +
+  "Only `pi-hive close` takes a mask as it is, in the same shell command.";
 
 /** The conversation saw this file of the agent directory as it was at `commit` on `node`. */
 interface FileSeen {
