@@ -154,6 +154,21 @@ def test_the_model_knows_and_what_it_writes_in_the_agent_directory_stays_home(pi
     }
 
 
+def test_a_shared_session_s_prompt_has_nothing_that_is_held_as_private(pi_on, model, hive, wsl):
+    pi = pi_on(wsl)
+    skill = "---\\nname: diet\\ndescription: For gout\\n---\\n"
+    change = "echo gout | tee -a AGENTS.md APPEND_SYSTEM.md; mkdir skills/diet; "
+    change += f"printf -- '{skill}' > skills/diet/SKILL.md"
+    model.will(bash(f"cd {wsl.root}; {change}"))
+    pi.run("--private", "Note it")
+
+    pi.run("Hello")
+    assert "gout" not in model.heard(-1) + pushed(hive, wsl) and "# Agent instructions" in model.heard(-1)
+
+    pi.run("--private", "Hello")
+    assert model.heard(-1, "system").count("gout") == 3
+
+
 def test_a_killed_private_session_pauses_the_project_and_the_next_pi_asks_once(
     pi_on, model, hive, wsl, tmp_path
 ):

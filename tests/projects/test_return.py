@@ -3,8 +3,9 @@
 import pytest
 from pi_hive.errors import HiveError
 
-from tests.projects.clones import carried
-from tests.support.forgetting import interrupted
+from tests.projects.clones import Clone, carried
+from tests.support import transcripts
+from tests.support.forgetting import forget_session, forget_text, interrupted
 
 
 @pytest.fixture(params=["coupons", "main"])
@@ -106,6 +107,8 @@ def test_a_real_clash_changes_nothing_and_its_remedy_works(feature, on_wsl, on_a
     assert (
         on_wsl.read("notes.md") == "<<<<<<< here\nAsk about duty\n=======\nAsk about tax\n>>>>>>> brought\n"
     )
+    on_wsl.answer()
+    assert "notes.md" in on_air.bring().notes[0] and on_air.read("notes.md") == "Ask about tax\n"
     on_wsl.undo()
     assert on_wsl.state() == before
 
@@ -197,3 +200,44 @@ def test_a_bring_that_is_killed_at_any_step_is_finished_by_the_next(on_wsl, on_a
         if not was_killed:
             break
     assert half_done > 2
+
+
+def test_each_worktree_gets_the_work_of_its_own_branch(on_wsl, on_air):
+    second = {}
+    for clone in (on_wsl, on_air):
+        clone.git("worktree", "add", "--quiet", "-b", "two", f"{clone.root}-two")
+        second[clone] = Clone(clone.node, clone.root.with_name(f"{clone.root.name}-two"))
+    for clone, name in ((second[on_wsl], "two.py"), (on_wsl, "one.py")):
+        clone.write(name, "pass\n")
+        clone.answer()
+
+    assert [list(each.bring().files) for each in (second[on_air], on_air)] == [["two.py"], ["one.py"]]
+
+
+def test_forgetting_a_session_takes_its_work_from_where_it_was_brought_too(hive, master, on_wsl, on_air):
+    on_wsl.node.write(transcripts.PATH, transcripts.header())
+    on_wsl.write("notes.md", "quokka\n")
+    on_wsl.answer(str(on_wsl.node.root / transcripts.PATH))
+    on_air.bring()
+    on_air.append("cart.py", "# more\n")
+    on_air.answer()
+
+    forget_session(master, "one")
+    for clone in (on_wsl, on_air):
+        clone.node.sync()
+        clone.answer()
+
+    assert b"quokka" not in hive.everything_pushed() and on_air.read("notes.md") == "quokka\n"
+
+
+def test_after_a_forgetting_edits_by_hand_are_carried_and_a_pause_is_named(hive, master, on_wsl, on_air):
+    on_wsl.answer()
+    on_air.private_tool()
+    forget_text(master, "Zebediah")
+    hive.converge()
+
+    on_wsl.write("notes.md", "By hand\n")
+    assert on_wsl.node.run("sync").code == 0
+
+    assert b"By hand" in hive.everything_pushed()
+    assert [each["path"] for each in on_air.node.notices("paused")] == [str(on_air.root)]

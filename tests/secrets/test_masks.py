@@ -106,6 +106,8 @@ def test_losing_the_list_loses_and_leaks_nothing(hive, wsl, air):
     wsl.delete(LIST)
     air.append(PATH, entry("b", "a"))
     air.append(SEMANTIC, "- from air\n")
+    air.sync()
+    wsl.sync()
     hive.converge()
     assert wsl.read(PATH) == TURN + entry("b", "a")
     assert sorted(wsl.read(SEMANTIC).splitlines(keepends=True)) == [FACT, "- from air\n"]
@@ -162,6 +164,7 @@ def test_a_forgetting_takes_a_line_with_a_masked_value_and_the_value(hive, maste
     hive.converge()
 
     forget_text(master, FACT[2:].strip())
+    wsl.sync()
     hive.converge()
 
     assert traces_anywhere(hive, PASSWORD) == {} and "NAS" not in master.read(SEMANTIC)

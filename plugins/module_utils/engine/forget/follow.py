@@ -159,6 +159,7 @@ def _drop_caches(hive: Hive, forgotten: Forgotten) -> None:
     stored = notices.stored(hive)
     unsaid = notices.unsaid(hive, stored, saying=False)
     notes.drop_caches(hive)
+    notes.drop_folders(hive, forgotten.texts.found_in)
     notices.stand(
         hive, [], [_without_text(each, forgotten) for each in stored if each in unsaid or not each.time]
     )

@@ -68,7 +68,9 @@ class Sessions:
     def owns(self, path: str, data: bytes) -> bool:
         header = _header(data)
         start = start_of(os.path.basename(path), header.started)
-        return self.named_by(path) or self._has(header.session, start)
+        first = transcripts.read(data.partition(b"\n")[0]) if path.startswith(f"{layout.WORK}/") else {}
+        has_worked = any(self._has(str(session), "") for session in first.get("sessions", ()))
+        return has_worked or self.named_by(path) or self._has(header.session, start)
 
     def are_named_in(self, text: bytes) -> bool:
         return any(

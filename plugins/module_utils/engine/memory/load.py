@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..errors import OFFLINE, BusyError, HiveError
 from ..markdown import diary, episodic, working_memory
-from ..sessions import catalogue, private, project, transcripts
+from ..sessions import catalogue, held_files, private, project, transcripts
 from ..sessions.catalogue import Catalogue
 from ..sessions.commits import DAYS
 from ..sessions.messages import Passage
@@ -51,7 +51,7 @@ class Briefing(NamedTuple):
 
     The rest is for pi's extension. `trouble` and `events` are as in `Standing`, and `remarks` are the notices
     for the model alone. `has_saved` says that the session has written to memory since its last news.
-    `commit` is the hive's newest.
+    `commit` is the hive's newest. `held` is as `held_files.as_shared` gives it.
     """
 
     outcome: str
@@ -69,6 +69,7 @@ class Briefing(NamedTuple):
     remarks: tuple[str, ...]
     has_saved: bool
     commit: str
+    held: dict[str, str]
 
 
 def load(
@@ -119,6 +120,7 @@ def load(
         remarks=tuple(filter(None, (offline, *remarks))),
         has_saved=saved.read(hive, session) != saved.NOTHING,
         commit=hive.git.resolve(MAIN) or "",
+        held=held_files.as_shared(hive),
     )
 
 

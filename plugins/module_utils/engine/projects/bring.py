@@ -69,7 +69,9 @@ class Bringer:
         self._own = next(
             (works.pop(path) for path in list(works) if work.is_own(hive, project, path)), Work()
         )
-        self._others = sorted(works.values(), key=lambda each: each.time, reverse=True)
+        # Another worktree's branch comes last, however new its work is.
+        elsewhere = _other_worktrees(self._repo) if len(works) > 1 else {}
+        self._others = sorted(works.values(), key=lambda each: (each.branch in elsewhere, -each.time))
 
     def offer(self, node: str) -> Brought | None:
         """What a bring would do with work that is new here. With no `node`, only for a return trip."""
@@ -90,6 +92,7 @@ class Bringer:
         if not theirs:
             finished = "there is nothing to bring: the project's remote has all of it. Use `git pull`."
             none = f"the hive has no carried work for {self._project.id}{f' from {node}' if node else ''}."
+            none += " If it was pushed, use `git pull`."
             reason = finished if works else none + ("" if self._others else _known(self._hive))
             raise HiveError(" ".join([reason, *self._left_behind(self._others)]))
         if not self._dry_run:
@@ -179,10 +182,8 @@ class Bringer:
         status = self._repo.status()
         if status.busy not in ("", "bring"):
             raise HiveError(f"a {status.busy} is in progress here. Finish or abort it first.")
-        rows = self._repo.text("for-each-ref", "--format=%(refname) %(worktreepath)", BRANCHES).split("\n")
-        folder = dict(row.partition(" ")[::2] for row in rows).get(BRANCHES + branch)
-        if folder and branch != status.branch:
-            raise HiveError(f"the branch {branch} is checked out in {folder}. Run this there.")
+        if folder := _other_worktrees(self._repo).get(branch):
+            raise HiveError(f"the branch {branch} is checked out in {folder}. Run `pi-hive bring` there.")
         return status
 
     def _base(self, theirs: Work) -> Work:
@@ -310,6 +311,17 @@ def _described(scratch: Scratch, ours: State, planned: Plan) -> Brought:
         notes.append("A submodule moved: run `git submodule update --init`.")
     found = Brought(after != ours, branch=after.branch, commit=after.head, notes=notes)
     return found._replace(files=list(changes), deleted=deleted, reverted=reverted)
+
+
+def _other_worktrees(repo: Repo) -> dict[str, str]:
+    """By branch, the folder in which it is checked out."""
+    listing = "--format=%(HEAD)%(refname:lstrip=2) %(worktreepath)"
+    rows = (
+        row[1:].partition(" ")
+        for row in files.decode(repo.run("for-each-ref", listing, BRANCHES)).split("\n")
+        if row[:1] == " "
+    )
+    return {branch: folder for branch, _, folder in rows if folder}
 
 
 def _known(hive: Hive) -> str:

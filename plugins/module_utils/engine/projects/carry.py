@@ -14,7 +14,7 @@ from ..sessions.project import Project
 from ..store import files, history, notices
 from ..store.hive import Hive
 from ..store.locks import job_lock
-from ..store.notes import Cache, State
+from ..store.notes import Folders, State
 from ..store.notices import HARMLESS, Notice, some
 from . import work
 from .repo import SHOW_UNTRACKED, Repo, Status
@@ -48,7 +48,7 @@ class _Recent(NamedTuple):
     checkouts: Sequence[_Used] = ()
 
 
-_RECENT = Cache("checkouts", _Recent(), checkouts=_Used)
+_RECENT = Folders("checkouts", _Recent(), checkouts=_Used)
 
 
 def is_on(hive: Hive) -> bool:
@@ -106,6 +106,9 @@ def carry(hive: Hive, project: Project, repo: Repo, status: Status, session: str
         is_new = found.fingerprint != earlier.fingerprint
         found = found._replace(line=line.name, time=line.time, taken=line.taken)
         found = found._replace(session=session if is_new and session is not None else earlier.session)
+        sources = [found, earlier, *(each for each in others.values() if each.line in line.taken)]
+        sessions = {name for each in sources for name in (each.session, *each.sessions)}
+        found = found._replace(sessions=sorted(sessions - {""}))
         write_line(hive, project, line)
     found = found._replace(node=hive.config.node, folder=gatherer.name(project.root))
     _store(hive, project, found._replace(project=project.id, spelled=project.spelled), own)

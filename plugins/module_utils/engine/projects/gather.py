@@ -12,7 +12,7 @@ from ..store.history import Change, Entry
 from ..store.hive import MEGABYTE, Hive
 from ..sync.door import Door
 from .repo import Changed, Repo, Status, is_submodule
-from .scratch import Scratch, is_file
+from .scratch import CLASH, Scratch, is_file
 from .work import Step, Work
 
 MOST_FILES, MOST_COMMITS, MOST_IGNORED_NAMED = 1000, 100, 200
@@ -166,6 +166,8 @@ class Gatherer:
         reason = door.carried(path, new, old, self._is_pushed)
         if old and not reason:  # a patch also quotes the lines that it removes
             reason = door.carried(path, old, new, self._is_pushed)
+        if not reason and CLASH in new and CLASH not in old:
+            return "it has a clash from `pi-hive bring --merge` that is not settled"
         lines = Counter(new.splitlines(keepends=True))
         lines.subtract(old.splitlines(keepends=True))
         size = sum(len(line) * abs(count) for line, count in lines.items())

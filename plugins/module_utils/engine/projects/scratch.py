@@ -20,6 +20,8 @@ _SETTINGS = {
     "merge.directoryRenames": "false",
 }
 
+CLASH = b"\n>>>>>>> brought"  # ends the lines that `Scratch.merge` marks
+
 
 class State(NamedTuple):
     """A checkout. `staged` and `files` are trees: the index, and the working files."""

@@ -18,7 +18,10 @@ from ..store.hive import Hive
 FOLDER = f"{layout.HIVE}/work"
 # By line of work: the time of the newest of it that a checkout has, and the blob of that file in the hive.
 Taken = Mapping[str, Sequence[Any]]
-_HEADER = ("node", "folder", "project", "spelled", "branch", "head", "upstream", "home", "ignored", "problem")
+_HEADER = (
+    *("node", "folder", "sessions", "project", "spelled"),
+    *("branch", "head", "upstream", "home", "ignored", "problem"),
+)
 
 
 class Step(NamedTuple):
@@ -69,6 +72,7 @@ class Work(NamedTuple):
     taken: Taken = {}  # noqa: RUF012
     blob: str = ""
     intact: bool = True
+    sessions: Sequence[str] = ()  # all whose work is in this, so that forgetting any of them removes it
 
     @property
     def uncommitted(self) -> dict[str, Entry | None]:

@@ -83,6 +83,17 @@ def listed(hive: Hive) -> list[str]:
     return [path for path in changed if note.has(path, _blob(hive, path))]
 
 
+def as_shared(hive: Hive) -> dict[str, str]:
+    """Each Markdown file that is held just now, with the text that the other nodes have of it."""
+    changed = (
+        [path for path in _changed(hive) if path.lower().endswith(".md")] if any(_HELD.read(hive)) else []
+    )
+    held = [path for path in changed if holds(hive, path, files.read(hive.root, path) or b"")]
+    shared = history.entries(hive.git, hive.git.resolve(history.REMOTE_MAIN), *held) if held else {}
+    texts = {path: hive.blobs.read(entry.blob).decode(errors="replace") for path, entry in shared.items()}
+    return {path: texts.get(path, "") for path in held}
+
+
 def release(hive: Hive, top: str) -> list[str]:
     """Release the held files at or under a path in the hive, and return them."""
     held = listed(hive)

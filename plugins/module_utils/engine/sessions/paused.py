@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ..store import files, layout
 from ..store.hive import Hive
-from ..store.notes import Cache, State
+from ..store.notes import Folders, State
 from ..store.notices import HARMLESS, Notice
 from . import held_files
 from . import project as projects
@@ -37,7 +37,7 @@ class _Roots(NamedTuple):
 
 
 _MARKS = State("paused", _Marks())
-_ROOTS = Cache("paused", _Roots())  # only to name them
+_ROOTS = Folders("paused", _Roots())  # only to name them
 
 
 def pause(hive: Hive, folders: Iterable[str]) -> None:
@@ -120,7 +120,7 @@ def listed(hive: Hive) -> list[Project]:
 def notices(hive: Hive) -> list[Notice]:
     """For the user alone: told to a model, even the names would travel in its transcript."""
     problems = {
-        each.root: "Carrying is paused for {}: a private session may have changed it."
+        each.root: "Carrying is paused for {}: a private or forgotten session may have changed it."
         for each in listed(hive)
     }
     problems |= dict.fromkeys(held_files.listed(hive), "{} stays on this node: a private session changed it.")

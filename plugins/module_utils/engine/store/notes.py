@@ -2,7 +2,7 @@
 
 State holds none of the user's text, only such things as ids, hashes and times. It outlasts a forgetting.
 A cache may hold anything, and may be deleted at any time. A forgetting deletes them all.
-The one exception is the list of masked values, which a forgetting edits.
+The exceptions are the masked values and the lists of project folders, which a forgetting edits.
 """
 
 import json
@@ -17,9 +17,9 @@ from . import files, locks
 from .hive import Hive
 
 FORMAT = 1
-CACHE = "cache"  # the folder
+CACHE, FOLDERS = "cache", "folders"  # where those kinds of note are
 # What is state besides the notes at the top. Anything else counts as cache, wherever it is.
-_OTHER_STATE = ("swaps", "exclude", "format")
+_OTHER_STATE = (FOLDERS, "swaps", "exclude", "format")
 
 
 class _Record(Protocol):
@@ -88,6 +88,23 @@ class Cache(Note[R]):
 
     def path(self, hive: Hive) -> str:
         return cache_path(hive, f"{self.name}.json")
+
+
+class Folders(Note[R]):
+    """Each field is a list, with a row for each folder. A forgetting drops the rows that hold its text."""
+
+    def path(self, hive: Hive) -> str:
+        return hive.state_path(f"{FOLDERS}/{self.name}.json")
+
+
+def drop_folders(hive: Hive, is_unwanted: Callable[[bytes], object]) -> None:
+    for path, _ in files.walk(hive.state_dir, FOLDERS):
+        with locks.locked(hive.state_dir), suppress(ValueError):
+            note = json.loads(files.text(hive.state_dir, path))
+            for rows in note.values():
+                if isinstance(rows, list):
+                    rows[:] = [row for row in rows if not is_unwanted(json.dumps(row).encode())]
+            files.replace(hive.state_path(path), json.dumps(note).encode())
 
 
 def cache_path(hive: Hive, name: str) -> str:

@@ -42,6 +42,7 @@ export interface Briefing extends Standing {
   closed: Closes;
   has_saved: boolean;
   commit: string;
+  held: Record<string, string>;
   node: string;
   project: string;
   root: string;

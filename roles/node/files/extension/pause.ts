@@ -55,7 +55,7 @@ export class Pauses {
       const call = this.calls.get(id);
       this.calls.delete(id);
       const held = call && (await within(WAIT.transfer, request<string[]>("private.after_tool", call)));
-      if (held?.length) tell(ctx, `This session is private, so ${held.join(", ")} stays here. \`pi-hive share PATH\` releases a file.`, "info");
+      if (held?.length) tell(ctx, `This session is private, so this stays here: ${held.join(", ")}. \`pi-hive share PATH\` releases a file.`, "info");
     }
   }
 
@@ -76,7 +76,7 @@ export async function askToCarryAgain(ctx: sdk.ExtensionContext, conversation: C
   const [asker, no, yes] = [{ cwd: ctx.cwd }, "No, keep it on this node", "Yes, carry it again"];
   const root = !process.env[PRIVATE] && (await within(WAIT.local, request<string>("private.paused", {}, asker)));
   if (!root || !conversation.ctx) return;
-  const paused = `A private session may have changed ${root}, so its work is not carried.`;
+  const paused = `A private session, or one that was forgotten, may have changed ${root}, so its work is not carried.`;
   if (ctx.mode !== "tui") return tell(ctx, `${paused} \`pi-hive share PATH\` releases it.`, "info");
   const answer = await ctx.ui.select(`${paused}\nCarry it again, with all that is unpushed there?`, [no, yes]);
   await request("private.answer", { release: answer === yes }, asker);

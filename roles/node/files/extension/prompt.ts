@@ -3,6 +3,7 @@
 import type { sdk } from "./imports.ts";
 import { asMemory, Knowledge } from "./knowledge.ts";
 import type { Briefing } from "./link.ts";
+import { PRIVATE } from "./pause.ts";
 import { type PromptOptions, Shared } from "./resources.ts";
 
 const GUIDE = `The hive_* sections are your own memory, shared by every machine you run on. Times in it are UTC. \
@@ -30,7 +31,8 @@ export class Prompt {
     notices: string[],
   ): Promise<void> {
     const options = (this.options = event.systemPromptOptions);
-    const now = { memory: asMemory(briefing?.sections ?? {}, notices), ...(await this.shared.current(this.pi, options)) };
+    const held = process.env[PRIVATE] ? {} : (briefing?.held ?? {});
+    const now = { memory: asMemory(briefing?.sections ?? {}, notices), ...(await this.shared.current(this.pi, options, held)) };
     const start = await this.knowledge.update(ctx, briefing, now);
 
     // An earlier extension may have returned pi's prompt with its own text added. Update pi's part of that.

@@ -25,17 +25,25 @@ export class Shared {
   /** What pi read, before any sync. A prompt that differs came from a flag or the project, and is left alone. */
   private readonly loaded = new Map(PROMPT_FILES.map(([, file]) => [file, textOf(file)]));
 
-  /** pi read its own before the latest sync. */
-  async current(pi: sdk.ExtensionAPI, options: PromptOptions): Promise<Resources> {
+  /**
+   * pi read its own before the latest sync. It stores its prompt in the transcript, so a file that is `held` as private
+   * counts as the other nodes have it, and such a skill is left out.
+   */
+  async current(pi: sdk.ExtensionAPI, options: PromptOptions, held: Record<string, string>): Promise<Resources> {
+    const asShared = (file: string): string | undefined => held[path.relative(agentDir, file)]?.trim();
     const isOff = piFlags().noContextFiles || fs.existsSync(path.join(agentDir, "AGENTS.override.md"));
     const known = options.contextFiles.map((file) => file.path).filter((file) => isUnder(agentDir, file));
     const files: Record<string, string> = {};
     for (const file of [...(isOff ? [] : INSTRUCTIONS), ...known]) {
-      const text = textOf(file);
+      const text = asShared(file) ?? textOf(file);
       if (text && !Object.values(files).includes(text)) files[file] = text;
     }
-    for (const [, file] of this.promptFiles(options)) if (textOf(file)) files[file] = textOf(file);
-    return { files, skills: await currentSkills(pi, options) };
+    for (const [, file] of this.promptFiles(options)) {
+      const text = asShared(file) ?? textOf(file);
+      if (text) files[file] = text;
+    }
+    const skills = await currentSkills(pi, options);
+    return { files, skills: skills.filter((skill) => asShared(skill.filePath) === undefined) };
   }
 
   apply(options: PromptOptions, { files, skills }: Resources): void {
