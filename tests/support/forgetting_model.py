@@ -99,6 +99,7 @@ class ForgettingWorld(World):
         for word in self.forgotten:
             for name, places in traces_anywhere(self.hive, word).items():
                 leaks = (at for at in places if not self._is_own(at) and not self._is_named_rule(name, at))
+                leaks = (at for at in leaks if not self._is_added_rule(name, at, word))
                 found["leaked"] += [f"{word} in {name}'s {at}" for at in leaks]
         prompts = [data for path, data in master.files().items() if path.startswith("prompts/")]
         found["doubled"] += [word for word in words(b" ".join(prompts)) if word in self.removed]
@@ -120,6 +121,13 @@ class ForgettingWorld(World):
         """Sync lists an ignored file there to keep it home, and must then say that the text remains."""
         said = self.nodes[name].run("status", "--local").out if path == EXCLUDE else ""
         return any("Forgotten text remains" in line and EXCLUDE in line for line in said.splitlines())
+
+    def _is_added_rule(self, name, place, word):
+        """`git add` by hand stores a rule that was written after the forgetting, in this node's own repo."""
+        if place != "an object" or name not in self.nodes:
+            return False
+        objects = self.nodes[name].git("cat-file", "--batch-all-objects", "--batch")
+        return objects.count(word) == objects.count(f"*.{word}")
 
     def _shared_files(self, node):
         """The hive's copy of the settings has its own ledger."""
