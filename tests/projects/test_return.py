@@ -241,3 +241,13 @@ def test_after_a_forgetting_edits_by_hand_are_carried_and_a_pause_is_named(hive,
 
     assert b"By hand" in hive.everything_pushed()
     assert [each["path"] for each in on_air.node.notices("paused")] == [str(on_air.root)]
+
+
+def test_going_ahead_at_a_clash_keeps_both_versions_of_a_binary_file(on_wsl, on_air):
+    for clone in (on_air, on_wsl):
+        clone.write("logo.png", f"\0{clone.name}")
+        clone.answer()
+
+    on_air.bring(merge=True)
+
+    assert [on_air.read(name) for name in ("logo.png", "logo.png~brought")] == ["\0air", "\0wsl"]

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
-from ..store import files, history
+from ..store import files, history, layout, lines
 from ..store.git import Blobs, pack, unpack
 from ..store.history import EMPTY_TREE, Entry
-from .repo import Repo, Status
+from .repo import Repo, Status, is_submodule
 
 _SETTINGS = {
     "core.looseCompression": "0",
@@ -98,7 +98,22 @@ class Scratch:
                 }
                 history.stage(git, {path: None if path in marked else sides.get(path) for path in clashes})
                 git.run("update-index", "--add", "-z", "--stdin", stdin=pack(marked.values()), env=env)
+                history.stage(git, self._unmarked(rows))
         return git.text("write-tree"), clashes
+
+    def _unmarked(self, unmerged: list[list[str]]) -> dict[str, Entry | None]:
+        """git cannot mark a binary file or a link, and leaves ours. Theirs goes beside it."""
+        ours, theirs = (
+            {path: Entry(*fields.split()[:2]) for fields, path in unmerged if fields[-1] == stage}
+            for stage in "23"
+        )
+
+        def is_text(entry: Entry) -> bool:
+            return entry.mode != layout.LINK and lines.is_text(self.blobs.read(entry.blob))
+
+        both = [path for path in ours.keys() & theirs if not is_submodule(ours[path], theirs[path])]
+        unmarked = (path for path in both if not (is_text(ours[path]) and is_text(theirs[path])))
+        return {f"{path}~brought": theirs[path] for path in unmarked}
 
     def keep_objects(self, repo: Repo) -> None:
         """Copy the objects that were made here into the repo."""
