@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
-from ..store import files, history, layout, lines
+from ..store import files, history
 from ..store.git import Blobs, pack, unpack
 from ..store.history import EMPTY_TREE, Entry
 from .repo import Repo, Status, is_submodule
@@ -107,12 +107,9 @@ class Scratch:
             {path: Entry(*fields.split()[:2]) for fields, path in unmerged if fields[-1] == stage}
             for stage in "23"
         )
-
-        def is_text(entry: Entry) -> bool:
-            return entry.mode != layout.LINK and lines.is_text(self.blobs.read(entry.blob))
-
         both = [path for path in ours.keys() & theirs if not is_submodule(ours[path], theirs[path])]
-        unmarked = (path for path in both if not (is_text(ours[path]) and is_text(theirs[path])))
+        merged = history.entries(self.git, self.git.text("write-tree"), *both) if both else {}
+        unmarked = (path for path in both if merged.get(path) == ours[path])
         return {f"{path}~brought": theirs[path] for path in unmarked}
 
     def keep_objects(self, repo: Repo) -> None:
