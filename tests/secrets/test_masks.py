@@ -202,3 +202,17 @@ def test_a_file_in_utf_16_is_searched_for_secrets_and_for_what_is_forgotten(hive
 
     assert master.files()["prompts/call.md"].decode("utf-16") == "Call [forgotten].\r\n"
     assert not master.has("memory/nas.md") and "Zebediah".encode("utf-16-le") not in hive.everything_pushed()
+
+
+def test_a_pull_that_clashes_across_a_forgetting_doubles_no_masked_line(hive, master, wsl):
+    wsl.append(SEMANTIC, "- Call Zebediah\n")
+    wsl.sync()
+    wsl.append(EPISODIC, FACT)
+    wsl.sync()
+    master.write("prompts/plan.md", "master\n")
+    forget_text(master, "Zebediah")
+    wsl.write("prompts/plan.md", "wsl\n")
+
+    ran = wsl.shell(f"git add -A; git commit -m Plan; git pull --no-edit; touch {EPISODIC}; git push")
+
+    assert ran.returncode == 0 and wsl.read(EPISODIC).count(FACT) == 1 and is_home(hive)

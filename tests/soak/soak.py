@@ -27,11 +27,11 @@ KEY = "sk-soak-0123456789abcdef"
 dice = random.Random(20260301)
 
 
-def report(faults, found):
+def report(faults, found, place=""):
     for kind, cases in found.items():
         faults[kind] += len(cases)
         if cases:
-            print(f"{kind}: {cases[:10]}", file=sys.stderr)
+            print(f"{place}{kind}: {cases[:10]}", file=sys.stderr)
 
 
 def compare(hive, expected, actual, failed):
@@ -88,7 +88,7 @@ def kills(folder, faults):
 
 
 def operations(folder, faults):
-    for _ in range(100):
+    for number in range(100):
         world = ForgettingWorld(Path(tempfile.mkdtemp(dir=folder)))
         moves = [
             *[(world.append, LOGS)] * 4,
@@ -108,7 +108,7 @@ def operations(folder, faults):
         ]
         for move, *choices in dice.choices(moves, k=100):
             move(dice.choice(NODES), *map(dice.choice, choices))
-        report(faults, world.audit())
+        report(faults, world.audit(), f"hive {number}, ")
     return "10,000 random operations"
 
 

@@ -20,6 +20,7 @@ from ..sync.run import sync
 from . import sync as sync_command
 from .reply import Reply
 
+_CLEAN = "filter.pi-hive.clean"
 _ONLY_MAIN = "only main travels between the hive's nodes; merge this into main"
 _ONLY_ORIGIN = "only sync sends anything from here; for a second copy of the hive, set hive_mirror"
 
@@ -94,7 +95,8 @@ def _conclude_merge(hive: Hive) -> None:
     """A script goes on to push after a pull that clashed. Sync then keeps both versions."""
     if os.path.exists(f"{hive.git_dir}/MERGE_HEAD"):
         with sync_lock(hive, hive.config.timeout):
-            hive.git.run("commit", "--all", "--message=Merge")
+            masking = hive.git.with_settings({_CLEAN: hive.config.get(_CLEAN)})  # as a commit by hand would
+            hive.git.run("commit", "--all", "--message=Merge", env=masking)
 
 
 def _say(*answer: str) -> None:
