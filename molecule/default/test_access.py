@@ -30,14 +30,9 @@ def test_a_nodes_key_reads_no_other_repo(request):
 
 
 def test_a_nodes_key_neither_rewinds_nor_deletes_main():
-    push = 'git send-pack "$(git config remote.origin.url)"'  # `git push` would be a sync
-    assert "denying non-fast-forward" in wsl(f"{push} +main~:refs/heads/main", expect=1)
-    assert "denying ref deletion" in wsl(f"{push} :main", expect=1)
-
-
-def test_git_push_from_a_bare_environment_is_a_sync_over_ssh():
-    wsl("echo by-hand > projects/by-hand.md; git add -A; git commit -m 'By hand'; env -i /usr/bin/git push")
-    assert "By hand" in master.root("git -c safe.directory='*' -C /srv/pi.git log -3 --format=%s")
+    refused = '! git send-pack "$(git config remote.origin.url)"'  # `git push` would be a sync
+    assert "denying non-fast-forward" in wsl(f"{refused} +main~:refs/heads/main")
+    assert "denying ref deletion" in wsl(f"{refused} :refs/heads/main")
 
 
 def test_the_playbook_says_when_sshd_shuts_the_git_account_out(request):

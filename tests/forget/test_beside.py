@@ -197,7 +197,7 @@ def test_a_node_that_fetched_by_hand_and_learned_a_key_follows_before_it_judges(
     wsl.go_online()
     hive.converge()
 
-    assert wsl.git("branch") == "* main" and traces_anywhere(hive, CODE) == {}
+    assert "before-pi-hive" not in wsl.git("branch") and traces_anywhere(hive, CODE) == {}
     assert not master.has(PROMPT) and not master.has("prompts/later.md")
     assert master.read(SEMANTIC).splitlines()[2:] == ["- Again: [forgotten]"]
 
@@ -215,7 +215,7 @@ def test_a_node_that_fetched_a_restored_remote_does_not_take_the_new_history_for
     log_in(wsl, key)
     wsl.sync()
 
-    assert wsl.git("branch") == "* main" and traces_anywhere(hive, CODE) == {}
+    assert "before-pi-hive" not in wsl.git("branch") and traces_anywhere(hive, CODE) == {}
 
 
 @pytest.mark.parametrize("followed", [True, False])

@@ -38,7 +38,7 @@ def test_only_what_no_close_covers_is_abandoned(master, wsl):
 def asks(master, monkeypatch):
     """Scripts the model with a function of its prompt."""
     master.git("config", "hive.checkpointAbandoned", "true")
-    return lambda model: monkeypatch.setattr(headless, "ask", lambda _hive, prompt, _timeout: model(prompt))
+    return lambda model: monkeypatch.setattr(headless, "ask", lambda _hive, prompt, *_: model(prompt))
 
 
 def test_one_session_that_the_model_fails_on_keeps_back_no_other(master, wsl, asks):
@@ -54,7 +54,8 @@ def test_one_session_that_the_model_fails_on_keeps_back_no_other(master, wsl, as
 
     result = checkpoint(hive_of(master))
 
-    assert (result.outcome, result.sessions) == ("failed", ("second",))
+    assert (result.outcome, result.sessions) == ("ok", ("second",))
+    assert [each["path"] for each in master.notices("undistilled")] == ["first"]
     assert list(abandoned(master)) == ["first"]
     wsl.sync()
     assert list(new_activity(wsl)) == ["first"]  # for wsl's own checkpoint

@@ -50,7 +50,7 @@ def test_what_prompts_and_look_ups_quoted_from_an_unclosed_session_goes_too(pi_o
 
     assert traces_anywhere(hive, "diagnosis", private) == {}
     pi.run("--continue", "And now?")
-    assert model.heard(-1, "tool").count("The pump leaks") == 2
+    assert model.heard(-1, "tool").split() == ["[forgotten]"] * 3 and "Found it." in model.heard(-1)
 
 
 def test_pi_works_on_in_a_folder_whose_name_is_forgotten_under_it(pi_on, model, hive, master):

@@ -96,6 +96,7 @@ def test_a_fetch_that_is_killed_on_a_stalled_link_starts_again_and_leaves_nothin
         master.write(f"projects/{number}", os.urandom(50_000))
     master.sync()
     server.budget = 1_700_000
+    wsl.git("config", "hive.timeout", "5")
     with subprocess.Popen(wsl.command("sync")) as sync:
         eventually(lambda: any(each.stat().st_size > 1_400_000 for each in wsl.root.glob(UNFINISHED)))
         sync.kill()  # its git lives on, with the pack open
@@ -105,3 +106,12 @@ def test_a_fetch_that_is_killed_on_a_stalled_link_starts_again_and_leaves_nothin
     server.sleep()
     eventually(lambda: wsl.sync() and not list(wsl.root.glob(UNFINISHED)))
     assert wsl.head == master.head and not list(wsl.root.glob(UNFINISHED))
+
+
+def test_the_recipe_is_a_sync_over_ssh_too(server, wsl, master):
+    wsl.write("projects/by-hand.md", "By hand\n")
+
+    assert wsl.recipe("By hand").returncode == 0
+
+    master.sync()
+    assert master.git("log", "-1", "--format=%s", "--", "projects") == "By hand"

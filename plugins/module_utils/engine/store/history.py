@@ -1,7 +1,7 @@
 """Reading and making commits without touching the working tree."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -134,9 +134,15 @@ def amend(git: Git, commit: str | None, changes: Mapping[str, Entry | None], scr
     return git.text("write-tree", env=env)
 
 
-def commit(git: Git, tree: str, parents: Iterable[str | None], message: str, date: str = "") -> str:
+def commit(
+    git: Git, tree: str, parents: Iterable[str | None], message: str, times: Sequence[str] = ()
+) -> str:
+    """`times` are the author's and the committer's, in epoch seconds."""
     options = [word for parent in parents if parent for word in ("-p", parent)]
-    env = {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date} if date else None
+    env = {
+        f"GIT_{role}_DATE": f"@{time} +0000"
+        for role, time in zip(("AUTHOR", "COMMITTER"), times, strict=False)
+    }
     return git.text("commit-tree", tree, *options, stdin=message.encode(errors="replace") + b"\n", env=env)
 
 

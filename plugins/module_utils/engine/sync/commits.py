@@ -36,7 +36,7 @@ class Undone(NamedTuple):
     """A commit that was stepped back from."""
 
     message: str
-    date: str
+    times: tuple[str, str]
     paths: set[str]
 
     @property
@@ -55,12 +55,12 @@ def to_redo(hive: Hive, head: str | None) -> list[Undone]:
         return []
     revisions = ("--topo-order", "--ignore-missing", tip, f"^{head}", "--")
     undone = []
-    for row in unpack(hive.git.run("log", "-z", "--reverse", "--format=%H %ct %P%n%B", *revisions)):
+    for row in unpack(hive.git.run("log", "-z", "--reverse", "--format=%H %at %ct %P%n%B", *revisions)):
         first, _, message = row.partition("\n")
-        commit, seconds, *parents = first.split()
+        commit, authored, committed, *parents = first.split()
         if len(parents) < 2 or not message.lower().startswith("merge"):
             changed = next(history.changes_by_commit(hive.git, "-1", commit), {})
-            undone.append(Undone(message.strip(), f"@{seconds} +0000", set(changed)))
+            undone.append(Undone(message.strip(), (authored, committed), set(changed)))
     return undone
 
 
@@ -84,7 +84,7 @@ def commit(
             left = {path: new for path, new in left.items() if path not in own}
             content = history.amend(git, tip, own, tree.hive.state_path("index"))
             words = _message(tree, door, each.message, own)
-            tip = history.commit(git, content if left else git.text("write-tree"), [tip], words, each.date)
+            tip = history.commit(git, content if left else git.text("write-tree"), [tip], words, each.times)
     if left:
         words = _message(tree, door, message or _subject(tree, len(left)), left)
         tip = history.commit(git, git.text("write-tree"), [tip], words)

@@ -109,7 +109,9 @@ class Remote:
         if self.is_mirror:
             name = url = self._git("ls-remote", "--get-url", "--", name)  # with the user's own insteadOf
         # The longest rule wins, so this outranks the one that turns a push into a sync (by_hand.py).
-        self._env.update(self.hive.git.with_settings({f"url.{url[0]}.pushInsteadOf": url[0]}))
+        # site.yml may change the URL meanwhile, to a path or to ssh://.
+        rules = {f"url.{start}.pushInsteadOf": start for start in (url[0], "/", "s")}
+        self._env.update(self.hive.git.with_settings(rules))
         self._git("push", *plain, *options, "--", name, *(f"{tip}:{ref}" for ref, tip in refs.items()))
 
     def refs(self) -> dict[str, str]:

@@ -103,14 +103,14 @@ class Tree:
                 "repaired", f"Sync put back {some(missing, 10)}, missing when git's index was lost."
             )
 
-    def resume(self) -> None:
+    def resume(self, *, retry_parked: bool = True) -> None:
         """Finish what an earlier run left undone."""
         note = ADVANCE.read(self.hive)
         if note.to and note.from_ == (self.head or ""):
             self.advance(note.to)
         elif note.to:
             ADVANCE.write(self.hive, _Advance())
-        if self.head and self.parked:
+        if self.head and self.parked and retry_parked:
             self.advance(self.head)
         self.collect_late_writes()
 
