@@ -21,10 +21,9 @@ inventory/hosts.yml:
 demo: setup
 	scripts/demo.sh
 
-# Each stage keeps two cores busy. The first is mostly downloads and builds, which later runs skip.
+# The downloads and builds for molecule, which later runs skip, go on beside pytest.
 test: .venv/.tests
-	$(MAKE) --jobs --output-sync lint typescript hosts tailscale
-	$(MAKE) unit
+	$(MAKE) --jobs --output-sync lint hosts tailscale unit
 	$(MAKE) molecule
 
 # For use between edits: nothing that needs Ansible, pi or containers, or that is marked as slow.
