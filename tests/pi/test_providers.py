@@ -108,3 +108,15 @@ def test_an_abandoned_session_does_not_go_to_the_master_s_provider(on_air, pi_on
     assert checkpoint(pi)["outcome"] == "idle"
 
     assert model.requests == [] and "homelab" in master.notices("undistilled")[0]["problem"]
+
+
+def test_no_warning_outlasts_a_checkpoint_that_failed_and_then_succeeded(pi_on, model, master):
+    pi = pi_on(master)
+    pi.run("The weather")
+    model.will(refuse(400), refuse(400), summary("Talked of rain"))
+    for code in (1, 1, 0):
+        checkpoint(pi, code=code)
+
+    pi.run("Hello")
+
+    assert "checkpoint" not in pi.told and "failing" not in model.heard(-1)
