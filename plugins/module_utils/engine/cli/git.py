@@ -13,6 +13,7 @@ from ..store.files import Version
 from ..store.hive import Hive
 from ..store.lines import one_line, printable
 from ..store.locks import sync_lock
+from ..sync import by_hand
 from ..sync.door import Door
 from ..sync.reconcile import reconcile
 from ..sync.report import SyncReport
@@ -20,7 +21,6 @@ from ..sync.run import sync
 from . import sync as sync_command
 from .reply import Reply
 
-_CLEAN = "filter.pi-hive.clean"
 _ONLY_MAIN = "only main travels between the hive's nodes; merge this into main"
 _ONLY_ORIGIN = "only sync sends anything from here; for a second copy of the hive, set hive_mirror"
 
@@ -95,8 +95,7 @@ def _conclude_merge(hive: Hive) -> None:
     """A script goes on to push after a pull that clashed. Sync then keeps both versions."""
     if os.path.exists(f"{hive.git_dir}/MERGE_HEAD"):
         with sync_lock(hive, hive.config.timeout):
-            masking = hive.git.with_settings({_CLEAN: hive.config.get(_CLEAN)})  # as a commit by hand would
-            hive.git.run("commit", "--all", "--message=Merge", env=masking)
+            hive.git.run("commit", "--all", "--message=Merge", env=by_hand.masking(hive))
 
 
 def _say(*answer: str) -> None:

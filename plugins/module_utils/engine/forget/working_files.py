@@ -51,7 +51,7 @@ def move_tree(tree: Tree, rewriter: Rewriter, corrected: Callable[[str], str]) -
 def _pause_carrying(hive: Hive, forgotten: Forgotten) -> None:
     """A forgotten session's edits are still in its project, and the next answer there would send them."""
     sessions = forgotten.sessions
-    for path, _ in files.walk(hive.root, f"{layout.HIVE}/work") if sessions else ():
+    for path, _ in files.walk(hive.root, layout.WORK) if sessions else ():
         first = next(reading.lines(hive, path), b"")
         if sessions.owns(path, first):
             paused.pause_project(hive, str(transcripts.read(first).get("project")))

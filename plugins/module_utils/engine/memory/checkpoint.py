@@ -170,7 +170,7 @@ class _Run:
             self.failures[self._model(last).provider] += 1
             return None
         self.causes = {session: cause for session, cause in self.causes.items() if session not in found}
-        return words._replace(working=self._unmasked(words.working), retract=self._unmasked(words.retract))
+        return words._replace(working=self._unmasked(words.working))
 
     def _close(self, words: Words, distillation: Distillation) -> None:
         closed, before = close(self.hive, words, distillation=distillation), self.result

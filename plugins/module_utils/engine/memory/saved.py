@@ -1,12 +1,11 @@
 """What a session has written to memory since its last news. Its model knows that already."""
 
 import os
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..store import files, notes
+from ..store import notes
 from ..store.hive import Hive
 
 FOLDER = "saved"
@@ -50,9 +49,7 @@ def record(hive: Hive, session: str, new: Saved) -> None:
 
     with suppress(OSError):  # without the note, the model only hears of its own changes
         _note(session).change(hive, joined)
-        for _, entry in files.walk(notes.cache_path(hive, ""), FOLDER):
-            if entry.stat().st_mtime < time.time() - KEPT_SECONDS:
-                os.unlink(entry)
+        notes.drop_older(hive, FOLDER, KEPT_SECONDS)
 
 
 def _note(session: str) -> notes.Note[Saved]:

@@ -1,6 +1,5 @@
 """Which rewrites of working memory each session on this node was shown, so its close replaces only those."""
 
-import os
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -10,7 +9,7 @@ from ..markdown import working_memory
 from ..store import files
 from ..store.git import blob_id
 from ..store.hive import Hive
-from ..store.notes import Cache, cache_path
+from ..store.notes import Cache, drop_older
 
 FOLDER = "shown"
 KEPT_SECONDS = 7 * 86400  # each message renews a session's note
@@ -63,6 +62,4 @@ def _write(hive: Hive, session: str, shown: Shown) -> None:
 
 def _prune(hive: Hive) -> None:
     with suppress(OSError):
-        for _, entry in files.walk(cache_path(hive, ""), FOLDER):
-            if entry.stat().st_mtime < time.time() - KEPT_SECONDS:
-                os.unlink(entry)
+        drop_older(hive, FOLDER, KEPT_SECONDS)

@@ -5,7 +5,6 @@ What lives in history or in transcripts is not changed: it is read where it is.
 
 import json
 import os
-from contextlib import suppress
 from typing import Any
 
 from ..secrets import credentials
@@ -65,5 +64,4 @@ def _old_note(hive: Hive, name: str) -> dict[str, Any]:
 
 
 def _delete_note(hive: Hive, name: str) -> None:
-    with suppress(FileNotFoundError):
-        os.unlink(hive.state_path(f"{name}.json"))
+    files.remove(hive.state_path(f"{name}.json"))

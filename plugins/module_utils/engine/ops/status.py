@@ -17,7 +17,7 @@ from ..store.conflicts import Conflict, open_conflicts
 from ..store.dates import stamp
 from ..store.hive import Hive
 from ..store.notices import URGENT, Notice, needing_a_person
-from ..sync import health
+from ..sync import by_hand, health
 from ..sync.remote import Remote, RemoteError
 from ..sync.scan import scan
 
@@ -150,7 +150,7 @@ def _standing(hive: Hive, theirs: str | None, env: dict[str, str]) -> Standing:
 
 def uncommitted(hive: Hive) -> set[str]:
     """Changed paths, less those that the last sync held back."""
-    masked = hive.git.with_settings({"filter.pi-hive.clean": hive.config.get("filter.pi-hive.clean")})
+    masked = by_hand.masking(hive)
     found = scan(hive, {"GIT_OPTIONAL_LOCKS": "0", **masked})
     held, name = {item.path for item in health.held(hive)}, in_force(hive).name  # names omit forgotten text
     return {path for path in (*found.changed, *found.deleted) if name(path) not in held}

@@ -43,6 +43,6 @@ def write_blobs(blobs: Blobs, edits: Sequence[Any]) -> None:
 
 def blob_of(hive: Hive, line: str, time: int) -> str:
     """Format 2 named the work that it grew from only by checkout and time."""
-    commits = history.log(hive.git, f'-S"{line}":{time}', "HEAD", paths=[f"{layout.HIVE}/work"], files=True)
+    commits = history.log(hive.git, f'-S"{line}":{time}', "HEAD", paths=[layout.WORK], files=True)
     versions = ((path, new) for commit in reversed(commits) for path, new in commit.files.items())
     return next((new.blob for path, new in versions if new and path.endswith(f"-{line}.jsonl")), "")

@@ -15,7 +15,7 @@ from ..store.git import blob_id
 from ..store.history import Entry
 from ..store.hive import Hive
 
-FOLDER = f"{layout.HIVE}/work"
+FOLDER = layout.WORK
 # By line of work: the time of the newest of it that a checkout has, and the blob of that file in the hive.
 Taken = Mapping[str, Sequence[Any]]
 _HEADER = (

@@ -28,7 +28,7 @@ class _Held(NamedTuple):
     watches: Mapping[str, Sequence[str]] = {}
 
     def has(self, path: str, blob: str) -> bool:
-        original = path.split("/", 2)[-1] if path.startswith(f"{layout.CONFLICTS}/") else path
+        original = layout.original(path)
         return blob in self.blobs or any(short_hash(each) in self.paths for each in (path, original))
 
 

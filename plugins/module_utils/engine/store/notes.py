@@ -112,6 +112,13 @@ def cache_path(hive: Hive, name: str) -> str:
     return hive.state_path(f"{CACHE}/{name}")
 
 
+def drop_older(hive: Hive, folder: str, seconds: float) -> None:
+    """Delete the caches in this folder that have not been written for so long."""
+    for _, entry in files.walk(cache_path(hive, ""), folder):
+        if entry.stat().st_mtime < time.time() - seconds:
+            os.unlink(entry)
+
+
 def drop_caches(hive: Hive) -> None:
     for entry in list(os.scandir(hive.state_dir)):
         is_socket = not (entry.is_file() or entry.is_dir() or entry.is_symlink())

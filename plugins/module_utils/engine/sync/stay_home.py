@@ -98,8 +98,7 @@ def holds_private(hive: Hive, path: str, data: bytes) -> bool:
 
 
 def _is_of_a_session(path: str) -> bool:
-    original = path.split("/", 2)[-1] if path.startswith(f"{layout.CONFLICTS}/") else path
-    return original.startswith(f"{layout.SESSIONS}/")
+    return layout.original(path).startswith(f"{layout.SESSIONS}/")
 
 
 def check_link(hive: Hive, path: str, found: Entry | None, new: Entry | None, *, parked: bool) -> None:
