@@ -11,7 +11,15 @@ from pi_hive.store import layout
 from pi_hive.store.layout import EPISODIC, SEMANTIC
 
 from tests.support import transcripts
-from tests.support.forgetting import at_a_distance, facts, forget_text, stashed, traces, traces_anywhere
+from tests.support.forgetting import (
+    at_a_distance,
+    facts,
+    forget_text,
+    prompt,
+    stashed,
+    traces,
+    traces_anywhere,
+)
 from tests.support.hive import Sandbox, git
 from tests.support.keys import made_up
 
@@ -307,3 +315,15 @@ def test_repos_that_keep_their_refs_in_tables_forget_too(tmp_path, monkeypatch):
 
     assert traces_anywhere(hive, "quarry") == {} and len(stashed(master)) == 2
     assert "quarry" not in master.git("reflog", "--all") + master.git("stash", "list")
+
+
+def test_a_line_with_a_secret_goes_in_its_masked_form_too(hive, master):
+    line, other = (f"the {name} deploys with ghp_{made_up(36)}" for name in ("quarry", "bakery"))
+    master.append(SEMANTIC, f"- {line}\n- {other}\n")
+    master.write(IN_QUARRY, prompt("p", None, line))
+    master.sync()
+
+    result = forget_text(master, line)
+
+    assert not result.unmatched and b"quarry deploys" not in hive.everything_pushed()
+    assert other in master.read(SEMANTIC)

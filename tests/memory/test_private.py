@@ -1,9 +1,14 @@
 """Where private sessions meet the other features."""
 
 import json
+import os
 import shutil
 
-from tests.memory.sessions import new_activity, path_of, run, talk, user
+from pi_hive.memory.load import load
+from pi_hive.memory.remember import remember
+from pi_hive.sessions import held_files
+
+from tests.memory.sessions import close, close_here, hive_of, new_activity, path_of, run, talk, user
 from tests.search.stories import begin
 from tests.support.forgetting import forget_session, forget_text, traces_anywhere
 
@@ -99,3 +104,22 @@ def test_a_forgotten_text_leaves_a_private_session_too_which_stays_private(hive,
 
     assert not traces_anywhere(hive, "Wombat Lane")
     assert "quokka" in wsl.read(path_of("s1")) and b"quokka" not in hive.everything_pushed()
+
+
+def test_memory_loads_without_a_held_change_and_a_close_leaves_that_change_alone(wsl):
+    close(wsl, "s1", "Shared", diary="wombat", working="## Open\n- wombat", semantic="- wombat")
+    paths = [path for path in wsl.files() if path.startswith("memory/")]
+    node, watch = hive_of(wsl), f"{os.getpid()}-call"
+    held_files.watch(node, watch)
+    for path in paths:
+        wsl.append(path, "- 2099-01-01 10:00 | s2 | quokka\n")
+    held_files.end_watch(node, watch)
+
+    loaded = repr(load(node, "s3").sections)
+    close_here(wsl, "s3", caller="s3", working="## Open\n- numbat")
+
+    assert "quokka" not in loaded and loaded.count("wombat") == 3
+    assert all("quokka" in wsl.read(path) for path in paths)
+    assert "private session" in remember(node, "s3", "Tea at four", "", "")
+    run(wsl, "share", "memory")
+    assert "quokka" in load(node, "s3").sections["semantic"]

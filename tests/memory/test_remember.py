@@ -5,6 +5,7 @@ from pi_hive.errors import UsageError
 from pi_hive.memory.remember import remember
 
 from tests.memory.sessions import SEMANTIC, hive_of
+from tests.support.forgetting import forget_text
 
 PORTS = (
     "# Memory\n\n## Shop\n- port is 80\n\n### Staging\n- port is 81\n\n## Blog\nNever do:\n- port is 3000\n"
@@ -28,3 +29,14 @@ def test_a_correction_that_fits_two_sections_needs_a_heading(wsl):
         remember(hive_of(wsl), "s1", add="port is 8080", retract="port is 80", heading="")
 
     assert wsl.read(SEMANTIC) == before
+
+
+def test_the_model_is_told_when_its_fact_has_a_forgotten_text(master):
+    forget_text(master, "Zebediah")
+
+    plain = remember(hive_of(master), "s1", add="The vet is in Leeds", retract="", heading="")
+    again = remember(hive_of(master), "s1", add="the vet is in  Leeds.", retract="", heading="")
+    cut = remember(hive_of(master), "s1", add="The vet is Zebediah", retract="", heading="")
+
+    assert "forgotten" not in plain + again and "forgotten" in cut
+    assert "Zebediah" not in master.read(SEMANTIC)

@@ -523,6 +523,7 @@ def test_what_waits_outlasts_a_commit_by_hand_and_a_forgetting(pi_on, hive, mode
     air.write("memory/note.md", "By hand\n")
     air.git("add", "-A")
     air.git("commit", "-qm", "By hand")
+    air.run("settings", "--check")
     air.sync()
     (text := hive.folder / "text").write_text(name)
     assert master.run("forget", "--text-file", text, "--yes").code == 0

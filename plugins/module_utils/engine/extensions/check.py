@@ -17,7 +17,7 @@ from ..settings.settings_file import UnusableError
 from ..store import layout, locks, notices
 from ..store.hive import Hive
 from ..store.notices import Notice
-from ..sync import preflight
+from ..sync import commits, preflight
 from ..sync.report import SyncReport
 from ..sync.tree import Tree
 from . import causes, dependencies, packages, paths, scratch, untried
@@ -61,6 +61,8 @@ def _locked_tree(hive: Hive) -> Iterator[Tree]:
         if kind := preflight.unfinished(hive):
             raise BusyError(f"a {kind} by hand is not finished")
         tree = Tree(hive, hive.git.resolve("HEAD"), SyncReport(hive))
+        if tree.parked and not commits.is_own(hive, tree.head):
+            raise BusyError("a commit by hand is not synced yet")
         tree.resume()
         yield tree
 

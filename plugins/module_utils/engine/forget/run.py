@@ -207,11 +207,12 @@ class _Job:
 
     def result(self) -> Forgetting:
         rewriter, met = self.rewriter, self.forgotten.texts.met
-        unmatched, other_cases = [], dict[bytes, int]()
-        for number, text in (each for each in self.target.texts if each[0]):
+        lines = [(number, text) for number, text in self.target.texts if number]
+        unmatched, other_cases = {number for number, _ in lines}, dict[bytes, int]()
+        for number, text in lines:
             cases = in_every_case(text)
-            if not (found := {each for each in met if each.lower() in cases}):
-                unmatched.append(number)
+            if found := {each for each in met if each.lower() in cases}:
+                unmatched.discard(number)
             other_cases |= dict.fromkeys(sorted(found - spellings(text)), number)
         name = str if self.target.session else self.forgotten.name  # an id is no secret
         removed, edited = (sorted(map(name, paths)) for paths in (rewriter.removed, rewriter.edited))
@@ -225,7 +226,7 @@ class _Job:
             tuple(removed),
             tuple(edited),
             len(rewriter.messages),
-            tuple(unmatched),
+            tuple(sorted(unmatched)),
             warnings=tuple(warnings),
             recased=tuple(dict.fromkeys(other_cases.values())),
             other_cases=tuple(each.decode(errors="replace") for each in other_cases),

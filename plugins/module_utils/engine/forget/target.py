@@ -4,14 +4,15 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from ..errors import UsageError
 from ..markdown import episodic
 from ..secrets.leaks import leaks
-from ..secrets.scanner import MARKER
+from ..secrets.masks import Masks
+from ..secrets.scanner import MARKER, TAGGED_MASK
 from ..sessions import catalogue, transcripts
 from ..sessions.transcripts import SHORTEST_ID, fitting
 from ..store import files, fleet, history, layout
@@ -96,7 +97,16 @@ def texts_in(hive: Hive, data: bytes) -> Target:
             f"A line needs {SHORTEST} characters or more, and must not be in pi's formats. "
             "Add the words around it."
         )
-    return Target(texts=texts)
+    return Target(texts=(*texts, *_as_masked(hive, texts)))
+
+
+def _as_masked(hive: Hive, texts: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """History has a line's secret as a mask. A mask alone says nothing, and stays."""
+    masks = Masks(hive)
+    for number, text in texts:
+        for masked in sorted(masks.as_travelled(files.encode(text))):
+            if not re.fullmatch(TAGGED_MASK, masked):
+                yield number, files.decode(masked)
 
 
 def secrets_found(hive: Hive) -> Target:

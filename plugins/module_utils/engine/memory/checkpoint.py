@@ -12,9 +12,9 @@ from typing import NamedTuple
 from ..errors import FAILED, HiveError
 from ..results import SyncResult
 from ..secrets.masks import Masks
-from ..sessions import headless
+from ..sessions import headless, held_files
 from ..sessions.messages import Model
-from ..store import conflicts, files, fleet, layout, locks, notes, notices
+from ..store import files, fleet, layout, locks, notes, notices
 from ..store.history import MAIN
 from ..store.hive import Hive
 from ..store.notes import Cache
@@ -25,7 +25,7 @@ from . import activity, distil
 from .activity import Activity
 from .close import Distillation, close
 from .close_input import Words
-from .load import working_text
+from .load import shared_working, working_text
 
 OK = "ok"
 IDLE = "idle"
@@ -125,7 +125,7 @@ class _Run:
         return Model("", chosen) if chosen else found.model
 
     def _distil(self, found: Mapping[str, Activity]) -> bool:
-        seen = conflicts.working_versions(self.hive)
+        seen = shared_working(self.hive)
         if not (words := self._ask(found, working_text(seen))):
             return False
         # The close moves the checkpoint past every session, so the others are noted first.
@@ -160,7 +160,7 @@ class _Run:
             self.causes |= dict.fromkeys(found.keys() - self.causes, "its model keeps failing")
             return None
         passages = {session: each.passages for session, each in found.items()}
-        facts = self._hidden(files.text(self.hive.root, layout.SEMANTIC))
+        facts = self._hidden(held_files.shared_text(self.hive, layout.SEMANTIC))
         asked = distil.prompt(passages, facts, working and self._hidden(working))
         try:
             reply = headless.ask(self.hive, asked, self._model(last), self.timeout)

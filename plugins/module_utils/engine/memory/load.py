@@ -12,6 +12,7 @@ from ..markdown import diary, episodic, working_memory
 from ..sessions import catalogue, held_files, private, project, transcripts
 from ..sessions.catalogue import Catalogue
 from ..sessions.commits import DAYS
+from ..sessions.held_files import shared_text
 from ..sessions.messages import Passage
 from ..store import conflicts, dates, files, layout, notes
 from ..store.history import MAIN
@@ -81,11 +82,11 @@ def load(
     waited_out = synced and not _sync(hive, timeout)
     # The sync that holds the lock may be waiting for a dead link, which is no failure.
     last = before if waited_out and before.outcome == OFFLINE else notes.SYNC.read(hive)
-    versions, episodes = conflicts.working_versions(hive), files.text(hive.root, layout.EPISODIC)
+    versions, episodes = shared_working(hive), shared_text(hive, layout.EPISODIC)
     sections = {
-        "agents": files.text(hive.root, layout.AGENTS),
+        "agents": shared_text(hive, layout.AGENTS),
         "here": _here(hive),
-        "semantic": files.text(hive.root, layout.SEMANTIC),
+        "semantic": shared_text(hive, layout.SEMANTIC),
         "working": working_text(versions),
         "episodic": _episodes(hive, episodes, folder),
         "unclosed": _unclosed(hive, session),
@@ -122,6 +123,10 @@ def load(
         commit=hive.git.resolve(MAIN) or "",
         held=held_files.as_shared(hive),
     )
+
+
+def shared_working(hive: Hive) -> dict[str, str]:
+    return {path: shared_text(hive, path) for path in conflicts.working_versions(hive)}
 
 
 def working_text(versions: dict[str, str]) -> str:
@@ -214,7 +219,7 @@ def _diaries(hive: Hive, room: int) -> tuple[str, int]:
     """The newest diaries, oldest first, and how many bytes of the oldest text did not fit."""
     shown, cut = [], 0
     for path in reversed(_diary_paths(hive)):
-        whole = files.encode(files.text(hive.root, path).strip())
+        whole = files.encode(shared_text(hive, path).strip())
         kept = whole if len(whole) <= room else diary.tail(whole, room)
         room = room - len(whole) if kept == whole else 0
         cut += len(whole) - len(kept)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from ..errors import SYNCED, HiveError, UsageError
 from ..markdown import semantic
-from ..sessions import commits
+from ..sessions import commits, held_files
 from ..store import files, layout
 from ..store.hive import Hive
 from ..store.lines import one_line
@@ -32,10 +32,12 @@ def remember(hive: Hive, session: str, add: str, retract: str, heading: str) -> 
     placed = _under(heading, add) if heading else _in_place_of(_memory(hive), retract, add)
     facts = saved.Facts(placed, retract)
     said: list[str] = []
+    new_lines: set[str] = set()
 
     def change(old: bytes | None) -> bytes | None:
         text, removed, _ = semantic.retract(files.decode(old), facts.retract)
         new = semantic.add(text, facts.add) if add else text
+        new_lines.update(set(new.splitlines()) - set(text.splitlines()))
         said[:] = [f"Retracted: {_in_one_line(*removed)}"] if removed else []
         if add:
             verb = "Remembered" if new != text else "Already in memory"
@@ -50,11 +52,21 @@ def remember(hive: Hive, session: str, add: str, retract: str, heading: str) -> 
     message = "\n".join(("remember: change semantic memory", "", *commits.trailers(REMEMBERED, [session])))
     travelled = False
     try:
-        travelled = sync(hive, CATCH_UP._replace(message=message, edit=write)).outcome == SYNCED
+        result = sync(hive, CATCH_UP._replace(message=message, edit=write))
+        travelled = result.outcome == SYNCED and layout.SEMANTIC not in {each.path for each in result.held}
     except HiveError:
         if not said:
             raise
-    return " | ".join(said) + ("" if travelled else " (saved on this machine; it travels later)")
+    return " | ".join(said) + _caveat(hive, new_lines, travelled=travelled)
+
+
+def _caveat(hive: Hive, new_lines: set[str], *, travelled: bool) -> str:
+    memory = _memory(hive)
+    if held_files.holds(hive, layout.SEMANTIC, files.encode(memory)):
+        return " (a private session changed this memory, so it is not used until the user shares it)"
+    if not new_lines <= set(memory.splitlines()):
+        return " (but it is not in memory in these words: a text that the user had forgotten is taken out)"
+    return "" if travelled else " (saved on this machine; it travels later)"
 
 
 def _memory(hive: Hive) -> str:

@@ -64,9 +64,11 @@ class Masks:
 
     def hide(self, data: bytes, path: str) -> bytes:
         """With this file's listed values masked, for a reader whose answer may be written back to it."""
-        for mask in sorted(self.of(path).values(), key=lambda mask: -len(mask.value)):
-            data = data.replace(_value(mask), _tagged(mask.tag))
-        return data
+        return _hidden(data, self.of(path))
+
+    def as_travelled(self, data: bytes) -> set[bytes]:
+        """Each masked form that this node's commits may have of a text."""
+        return {_hidden(data, masks) for masks in self._current().values()} - {data}
 
     def as_committed(self, data: bytes, path: str, committed: bytes, secrets: Secrets) -> bytes:
         """With the masks that the same lines have in `committed`, less those of values now allowed."""
@@ -173,6 +175,12 @@ def _tagged(tag: str) -> bytes:
 
 def _value(mask: Mask) -> bytes:
     return files.encode(mask.value)
+
+
+def _hidden(data: bytes, masks: Mapping[str, Mask]) -> bytes:
+    for mask in sorted(masks.values(), key=lambda mask: -len(mask.value)):
+        data = data.replace(_value(mask), _tagged(mask.tag))
+    return data
 
 
 def _unmasked(data: bytes, masks: Mapping[str, Mask]) -> bytes:

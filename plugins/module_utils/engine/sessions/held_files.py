@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from ..secrets.masks import Masks
 from ..store import files, history, layout
 from ..store.git import blob_id, unpack
 from ..store.hive import Hive
@@ -89,9 +90,18 @@ def as_shared(hive: Hive) -> dict[str, str]:
         [path for path in _changed(hive) if path.lower().endswith(".md")] if any(_HELD.read(hive)) else []
     )
     held = [path for path in changed if holds(hive, path, files.read(hive.root, path) or b"")]
-    shared = history.entries(hive.git, hive.git.resolve(history.REMOTE_MAIN), *held) if held else {}
-    texts = {path: hive.blobs.read(entry.blob).decode(errors="replace") for path, entry in shared.items()}
-    return {path: texts.get(path, "") for path in held}
+    return {path: _published(hive, path).decode(errors="replace") for path in held}
+
+
+def shared_text(hive: Hive, path: str) -> str:
+    """A file's text for a model whose words travel: without a change that is held."""
+    data = files.read(hive.root, path)
+    return files.decode(_published(hive, path) if data and holds(hive, path, data) else data)
+
+
+def _published(hive: Hive, path: str) -> bytes:
+    entry = history.entries(hive.git, hive.git.resolve(history.REMOTE_MAIN), path).get(path)
+    return Masks(hive).unmask(hive.blobs.read(entry.blob), path) if entry else b""
 
 
 def release(hive: Hive, top: str) -> list[str]:

@@ -49,6 +49,11 @@ def mark_own(hive: Hive, commit: str | None) -> None:
     CHECKED.change(hive, lambda note: note._replace(tip=commit or ""))
 
 
+def is_own(hive: Hive, head: str | None) -> bool:
+    """A commit by hand may hold a parked file as it is, which would pass for its update."""
+    return head == CHECKED.read(hive).tip
+
+
 def to_redo(hive: Hive, head: str | None) -> list[Undone]:
     """Oldest first, without the merges that have no message of their own."""
     if not (tip := CHECKED.read(hive).redo) or not head:

@@ -17,7 +17,7 @@ from ..store.history import STARTER, Entry
 from ..store.hive import Hive
 from ..store.locks import sync_lock
 from . import by_hand, health, preflight, repair, stay_home, step_back, travelled_keys
-from .commits import CHECKED, mark_own
+from .commits import is_own, mark_own
 from .door import Door
 from .exchange import exchange, merge
 from .hooks import features
@@ -163,8 +163,7 @@ class _Run:
             raise
         if tree.head and not os.path.exists(f"{hive.git_dir}/index"):
             tree.rebuild_index()
-        # A commit by hand may hold a parked file as it is, which would pass for its update.
-        tree.resume(retry_parked=tree.head == CHECKED.read(hive).tip)
+        tree.resume(retry_parked=is_own(hive, tree.head))
         if tree.head and not refs.on_main:
             hive.git.run("update-ref", "--no-deref", "HEAD", tree.head)
         return tree, refs
@@ -172,9 +171,9 @@ class _Run:
     def _commit(self, tree: Tree, published: str | None) -> None:
         request, door = self.request, Door(self.hive)
         credentials.remember(self.hive)
-        is_own = tree.head == CHECKED.read(self.hive).tip
+        was_own = is_own(self.hive, tree.head)
         untrack = step_back.from_commits_by_hand(tree, published)
-        if not is_own:
+        if not was_own:
             tree.resume()
         door.send_allowed(tree.head)
         if self._must_commit_first():
