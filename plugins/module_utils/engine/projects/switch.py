@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -81,9 +81,7 @@ def switch(repo: Repo, scratch: Scratch, record: Record, ignored: Sequence[str],
         to_undo = last_bring(repo) if record.is_undo else commit
         files.replace(f"{repo.git_dir}/{CUT_SHORT}", to_undo.encode(), durable=True)
         repo.run("update-ref", "--create-reflog", "-m", "pi-hive bring", ref_of(repo), commit)
-        history.stage(
-            repo, {path: new for path, (_, new) in history.diff(repo, before.staged, after.staged).items()}
-        )
+        _stage(repo, record, changes)
         _replace_files(repo.root, f"{staging}/new", changes)
     finally:
         files.remove(staging)
@@ -114,6 +112,15 @@ def _commit(repo: Repo, scratch: Scratch, record: Record) -> str:
     commit = history.commit(git, before.files, dict.fromkeys(parents), f"{subject}\n\n{json.dumps(record)}")
     scratch.keep_objects(repo)
     return commit
+
+
+def _stage(repo: Repo, record: Record, changed: Iterable[str]) -> None:
+    """A file outside a sparse checkout is staged anew, or git would overlook its change."""
+    before, after = record.before.staged, record.after.staged
+    absent = {path for path in changed if not os.path.lexists(f"{repo.root}/{path}")}
+    staged = history.entries(repo, after) if absent and "core.sparsecheckout" in repo.config else {}
+    hidden = {path: staged[path] for path in absent & staged.keys()}
+    history.stage(repo, hidden | {path: new for path, (_, new) in history.diff(repo, before, after).items()})
 
 
 def _replace_files(root: str, staging: str, changes: Mapping[str, Change]) -> None:
