@@ -123,6 +123,7 @@ def test_an_unreachable_remote_is_named(node):
     assert "Connection refused" in only(doctor(node), "remote")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not SSHD, reason="needs sshd")
 def test_an_sshd_that_drops_this_node_before_the_login_is_named(hive, node, tmp_path):
     server = Server(tmp_path / "sshd")
@@ -237,6 +238,7 @@ def test_a_missing_pi_and_the_checkpoint_that_it_failed_are_named(node):
     assert list(doctor(node)) == ["pi", "checkpoint"]
 
 
+@pytest.mark.slow
 def test_a_key_that_only_the_user_s_shell_has_is_no_use_to_the_checkpoint(node):
     require_pi()
     for name, value in {"checkpoint": "true", "pi": PI_BIN / "pi", "path": PI_BIN}.items():

@@ -36,6 +36,7 @@ def log_in(node, key):
     node.write("auth.json", json.dumps({"provider": {"key": key}}))
 
 
+@pytest.mark.slow
 def test_a_shared_setting_stays_in_pis_own_file_and_nowhere_else_and_the_rest_goes_on_syncing(
     hive, master, wsl
 ):
@@ -108,6 +109,7 @@ def test_a_text_that_a_file_cannot_lose_unharmed_is_refused_and_a_later_one_stay
     assert wsl.read("projects/bot.yml") == "owner: Z\n" and not master.has("projects/own.yml")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("then", ["sync", "edit", "amend", "push", "push past the door"])
 def test_a_pull_by_hand_brings_back_no_old_work(hive, master, wsl, air, then):
     wsl.append(SEMANTIC, f"- {CODE}\n")
@@ -142,6 +144,7 @@ def test_a_pull_by_hand_brings_back_no_old_work(hive, master, wsl, air, then):
     assert not master.has(PROMPT) and master.set_aside() == [] and traces_anywhere(hive, CODE) == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "way", ["pull", "fetch and pull", "rebase", "squash", "pull and commit", "pull and push"]
 )
@@ -179,6 +182,7 @@ def test_a_rebase_by_hand_brings_back_no_deleted_line(hive, master, wsl, air, wa
     assert subjects.count("air's own words") == 1 and subjects.count("later words") == len(later)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("on_a_branch", [False, True])
 def test_a_node_that_fetched_by_hand_and_learned_a_key_follows_before_it_judges(
     hive, master, wsl, on_a_branch
@@ -226,6 +230,7 @@ def test_a_node_that_fetched_a_restored_remote_does_not_take_the_new_history_for
     assert "before-pi-hive" not in wsl.git("branch") and traces_anywhere(hive, CODE) == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("followed", [True, False])
 def test_a_session_in_a_folder_with_a_forgotten_name_stays_home_whole(hive, master, wsl, followed):
     forget_text(master, "quarry")
@@ -267,6 +272,7 @@ def test_it_refuses_a_text_in_an_ignore_rule_and_a_rule_that_is_written_later_st
     assert wsl.read("projects/b/.gitignore") == "*.log\nquarry*\n"
 
 
+@pytest.mark.slow
 def test_doctors_remedy_removes_a_key_that_only_another_node_knows(hive, master, wsl):
     key = made_up(32)
     at_a_distance(wsl)
@@ -285,6 +291,7 @@ def test_doctors_remedy_removes_a_key_that_only_another_node_knows(hive, master,
     assert wsl.read("projects/ids.txt") == "one [forgotten]\n"
 
 
+@pytest.mark.slow
 def test_a_session_that_the_master_has_not_pulled_is_shown_and_forgotten(hive, master, wsl):
     wsl.write(transcripts.PATH, transcripts.header() + transcripts.entry("a", None, 0, "private talk"))
     wsl.append(EPISODIC, "- 2026-03-01 10:00 | only-closed | A summary\n")

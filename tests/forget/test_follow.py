@@ -21,6 +21,8 @@ from tests.support.forgetting import (
 )
 from tests.support.hive import git
 
+pytestmark = pytest.mark.slow
+
 CODE = "door code 7741-zebra"
 PIN = "bank pin 9912-okapi"
 

@@ -28,6 +28,7 @@ def text_file(tmp_path):
     return tmp_path / "forget.txt"
 
 
+@pytest.mark.slow
 def test_a_door_code_leaves_every_file_name_message_ref_and_cache(hive, master, wsl, text_file):
     mirror = hive.folder / "mirror.git"
     git(hive.folder, "clone", "--quiet", "--bare", str(hive.remote), str(mirror))
@@ -79,6 +80,7 @@ def test_a_door_code_leaves_every_file_name_message_ref_and_cache(hive, master, 
     assert not forget_text(master, CODE).record and master.head == wsl.head
 
 
+@pytest.mark.slow
 def test_it_shows_what_would_go_and_changes_nothing_until_it_is_told_to(hive, master, text_file):
     master.append(SEMANTIC, f"- {CODE}\n")
     master.sync()
@@ -171,6 +173,7 @@ def test_trailers_name_the_new_commits_and_blobs(master):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "known", "later"),
     [("Mara Lindqvist", "mara lindqvist", "mara LINDQVIST"), ("Åsa Öberg", "åsa öberg", "ÅSA ÖBERG")],
@@ -202,6 +205,7 @@ def test_a_short_word_stays_in_an_image_that_has_its_letters_by_chance(master):
     assert master.read(transcripts.PATH) == talk + transcripts.entry("b", "a", 1, "see my[forgotten]Plan")
 
 
+@pytest.mark.slow
 def test_doctor_finds_secrets_in_history_and_names_the_forget_that_removes_them(hive, master, wsl):
     token = "ghp_" + base64.b32encode(random.Random(1).randbytes(30)).decode()[:36].title()
     body = base64.encodebytes(random.Random(2).randbytes(200)).decode()

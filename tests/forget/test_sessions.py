@@ -34,6 +34,7 @@ def output(text):
     return message(role="toolResult", toolCallId="a", content=[{"type": "text", "text": text}])
 
 
+@pytest.mark.slow
 def test_a_private_session_takes_its_memory_copies_and_forked_entries_along(hive, master, wsl):
     path = f"sessions/--work--/2026-03-01T10-00-00-000Z_{PRIVATE}.jsonl"
     entries = transcripts.entry("p1", None, 1, "my diagnosis") + transcripts.entry(
@@ -80,6 +81,7 @@ def test_a_private_session_takes_its_memory_copies_and_forked_entries_along(hive
     assert not forget_session(master, PRIVATE[:30]).record
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("session", [PRIVATE, "clinic"])
 def test_what_its_closes_added_to_memory_goes_and_all_else_stays(hive, master, wsl, air, session):
     talk(wsl, session, "my diagnosis")
@@ -151,6 +153,7 @@ def test_a_close_by_the_users_own_skill_takes_its_facts_and_its_message(hive, ma
     assert traces_anywhere(hive, "diagnosis", "long talk") == {} and facts(master) == ["- Tea"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("begun", ["after following", "before following"])
 def test_a_later_session_with_the_same_id_is_kept(hive, master, wsl, begun):
     talk(wsl, "review", "my diagnosis")

@@ -78,6 +78,7 @@ def edit(data, text, first):
     return text
 
 
+@pytest.mark.slow
 @seeded
 @given(pages(0), st.data())
 def test_no_fact_changes_its_heading(base, data):

@@ -42,6 +42,7 @@ def test_a_close_may_show_an_edit_format(wsl, air):
     assert EXAMPLES[0] in diaries(air) and EXAMPLES[0] in air.read("memory/semantic-memory.md")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("style", "fence"), [("diff3", "```\n"), ("diff3", ""), ("merge", "")])
 @pytest.mark.parametrize("operation", BY_HAND)
 def test_markers_that_git_wrote_never_reach_main(hive, wsl, operation, style, fence):

@@ -21,6 +21,7 @@ def edited(ledger, text, dice):
     return text
 
 
+@pytest.mark.slow
 def test_every_line_stays_under_the_headings_it_was_written_under():
     for seed in range(300):
         dice, ledger, text = random.Random(seed), Ledger(), START

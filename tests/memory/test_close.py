@@ -203,6 +203,7 @@ def test_a_shortened_id_is_written_whole_unless_two_sessions_share_it(wsl):
     assert "fits 2 sessions" in close(wsl, SESSION[:8], "vague", code=2).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("session", "summary", "texts", "cause"),
     [

@@ -89,6 +89,7 @@ def test_two_rewrites_pasted_back_become_one():
     assert "do NOT deploy" in filled
 
 
+@pytest.mark.slow
 @seeded
 @given(st.text().filter(lambda text: any(map(str.isalnum, text))))
 def test_any_summary_is_one_line_that_reads_back_whole(text):

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 
+import pytest
 from pi_hive.memory.load import load
 from pi_hive.memory.remember import remember
 from pi_hive.sessions import held_files
@@ -74,6 +75,7 @@ def test_a_late_marker_holds_through_a_merge_and_the_loss_of_git_s_files(hive, w
     run(wsl, "show", "s1", code=1, env={"PI_SESSION_ID": "another"})
 
 
+@pytest.mark.slow
 def test_a_session_that_had_travelled_is_named_until_it_is_forgotten(hive, master, wsl):
     path = begin(wsl, "travelled", "quokka", cwd="/srv/clients/acme")
     hive.converge()
@@ -94,6 +96,7 @@ def test_a_session_that_had_travelled_is_named_until_it_is_forgotten(hive, maste
     assert not traces_anywhere(hive, "quokka")
 
 
+@pytest.mark.slow
 def test_a_forgotten_text_leaves_a_private_session_too_which_stays_private(hive, master, wsl):
     talk(wsl, "s1", MARKER, user("quokka lives at Wombat Lane"))
     wsl.write("projects/address.md", "Wombat Lane\n")

@@ -69,6 +69,7 @@ def test_a_retraction_takes_the_lines_meant_and_names_the_rest(asked, gone, miss
     assert "\n".join(done.removed) == "\n".join(FACTS.split("\n")[n - 1] for n in gone)
 
 
+@pytest.mark.slow
 def test_a_retraction_is_logged_survives_a_merge_and_is_undone_without_loss(facts, hive, master, wsl, air):
     air.go_offline()
     close_here(air, "s2", semantic=f"## Shop\n{OLD}\n- Redis is on 6379")
@@ -119,6 +120,7 @@ def test_a_fact_that_has_not_arrived_yet_can_be_retracted(wsl, air):
     assert OLD not in wsl.read(SEMANTIC)
 
 
+@pytest.mark.slow
 def test_a_tidy_is_shown_first_keeps_what_air_added_and_can_be_undone(hive, wsl, air, tmp_path):
     untidy = "# Semantic memory\n\n## Shop\n\n" + "".join(f"- deploy note {n}\n" for n in range(2000))
     wsl.write(SEMANTIC, untidy)
@@ -167,6 +169,7 @@ def test_the_checkpoint_is_shown_the_fact_in_question_but_may_not_tidy():
     assert "2000 lines of semantic memory looked wrong" in many.diary
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("style", ["{}:", "**{}**", "{}\n---"])
 def test_close_restore_and_tidy_keep_each_fact_under_its_label(hive, wsl, air, style, tmp_path):
     always, never = style.format("Always do"), style.format("Never do")

@@ -28,6 +28,7 @@ def test_log_says_which_node_changed_what(hive, master, wsl, air):
     assert "skills/wsl" in listing and "skills/air" not in listing
 
 
+@pytest.mark.slow
 def test_log_folds_each_node_s_syncs_and_tells_what_they_carried(hive, master, wsl, air):
     wsl.write("skills/old", "x")
     talk(wsl, "pump", user("Why is the pump slow?"))
@@ -87,6 +88,7 @@ def test_a_deleted_skill_comes_back_everywhere_and_that_can_be_undone(hive, mast
     assert not master.has("skills/x")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("synced", [True, False])
 def test_overwritten_working_memory_comes_back_and_the_overwrite_stays_in_history(hive, wsl, air, synced):
     wsl.write(WORKING, "precious\n")

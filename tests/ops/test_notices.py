@@ -3,10 +3,13 @@
 import json
 import os
 
+import pytest
 from pi_hive.store.layout import AGENTS
 
 from tests.support.keys import made_up
 from tests.support.transcripts import PATH, entry, header
+
+pytestmark = pytest.mark.slow
 
 
 def kinds(node):

@@ -5,6 +5,8 @@ import shlex
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 SKILL = "skills/my deploy/SKILL.md"
 STEPS = "".join(f"step {number}\n" for number in range(9))
 

@@ -13,6 +13,8 @@ from tests.pi.harness import eventually
 from tests.support.hive import git
 from tests.support.transcripts import PATH, entry, header
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_growing_transcript_stays_near_its_packed_size(hive, master, wsl):
     noise = random.Random(1).randbytes(500_000)
@@ -97,7 +99,6 @@ def test_no_repack_runs_beside_a_purge(master, long_transcript):
     assert stored_bytes(master.root / ".git") > 2 * long_transcript
 
 
-@pytest.mark.slow
 def test_the_sync_after_an_answer_repacks_in_the_background_and_roots_cron_does_the_remote(hive, master):
     size = growth.LEAST_GROWTH // 3 + 1000
     noise = random.Random(1).randbytes(size)

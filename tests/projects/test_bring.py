@@ -27,6 +27,7 @@ def refused(clone, words):
     assert clone.every_byte() == before
 
 
+@pytest.mark.slow
 def test_the_commands_tell_what_differs_then_bring_it_and_undo_that(on_wsl, on_air):
     begin(on_wsl)
     there, before = on_wsl.carry()._asdict(), on_air.state()
@@ -50,6 +51,7 @@ def test_the_commands_tell_what_differs_then_bring_it_and_undo_that(on_wsl, on_a
     assert on_air.git("branch", "--list", "coupons") == ""
 
 
+@pytest.mark.slow
 def test_no_bring_is_offered_for_a_file_that_stayed_home(on_wsl, on_air):
     begin(on_wsl)
     on_air.bring()
@@ -59,6 +61,7 @@ def test_no_bring_is_offered_for_a_file_that_stayed_home(on_wsl, on_air):
     assert not on_air.is_offered("wsl")
 
 
+@pytest.mark.slow
 def test_a_stray_file_is_kept_and_does_not_block_the_next_bring(on_wsl, on_air):
     begin(on_wsl)
     on_air.write("notes.txt", "mine\n")
@@ -70,6 +73,7 @@ def test_a_stray_file_is_kept_and_does_not_block_the_next_bring(on_wsl, on_air):
     assert on_air.files() == on_wsl.files() | {"notes.txt": b"mine\n"}
 
 
+@pytest.mark.slow
 def test_nothing_is_brought_over_work_that_is_only_here(on_wsl, on_air):
     begin(on_wsl)
     on_air.edit("cart.py", "return 7", "return 8")

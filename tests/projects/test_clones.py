@@ -56,6 +56,7 @@ def test_a_branch_that_is_new_here_is_fetched_and_has_its_upstream(on_wsl, on_ai
     assert on_air.git("rev-parse", "forge/coupons") == on_wsl.head
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["--depth=1", "--sparse"])
 def test_a_shallow_or_sparse_clone_takes_the_work_and_gives_it_back(shop, on_wsl, air, option):
     on_wsl.commit("On main")
@@ -148,6 +149,7 @@ def test_a_repo_of_dotfiles_sends_no_untracked_file(hive, shop, on_wsl, on_air, 
     assert not any(text in hive.everything_pushed() for text in (b"quarry", b"bash_history"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", ["build/\n", "build/\n!*.log\n"])
 def test_what_was_ignored_here_stays_home_after_its_rule_is_gone(hive, on_wsl, on_air, rules):
     on_air.write("debug.log", "Zürcher Quarry\n")

@@ -15,6 +15,7 @@ def leaked(hive):
     return [word for word in (b"gout", b"diagnosis") if word in hive.everything_pushed()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("folder", "words"),
     [
@@ -65,6 +66,7 @@ def test_the_mark_outlives_a_stash_a_rename_a_worktree_and_a_second_clone(hive, 
     assert not leaked(hive)
 
 
+@pytest.mark.slow
 def test_status_names_it_and_share_releases_it_until_the_next_private_tool(hive, shop, on_wsl, on_air):
     wsl, neighbour = on_wsl.node, shop.clone(on_wsl.node, on_wsl.root.with_name("blog"))
     neighbour.git("remote", "set-url", "origin", "https://example.com/me/blog")
@@ -86,6 +88,7 @@ def test_status_names_it_and_share_releases_it_until_the_next_private_tool(hive,
     assert not leaked(hive)
 
 
+@pytest.mark.slow
 def test_files_of_the_agent_directory_are_held_from_before_the_tool_runs(hive, wsl, air):
     wsl.write("skills/tea/SKILL.md", "Boil water\n")
     wsl.sync()

@@ -7,6 +7,8 @@ from tests.projects.clones import Clone, carried
 from tests.support import transcripts
 from tests.support.forgetting import forget_session, forget_text, interrupted
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["coupons", "main"])
 def feature(request, on_wsl, on_air):
@@ -177,7 +179,6 @@ def test_work_that_air_finished_leaves_the_hive(feature, hive, on_air):
     assert not carried(on_air.node)
 
 
-@pytest.mark.slow
 def test_a_bring_that_is_killed_at_any_step_is_finished_by_the_next(on_wsl, on_air):
     on_wsl.git("switch", "--quiet", "-c", "coupons")
     on_wsl.git("mv", "src/old.py", "new.py")

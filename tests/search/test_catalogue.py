@@ -52,6 +52,7 @@ def test_a_session_that_went_on_after_its_close_is_open_for_every_command(wsl):
     assert not listed(wsl)[0]["closed"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["today", "now", "%F", "%F 23:59", "%d %B %Y", "%Y-%m", "0 days ago"])
 def test_every_date_option_takes_every_form(wsl, form):
     typed = date.today().strftime(form)

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 
+import pytest
 from pi_hive.features import open_hive
 from pi_hive.sessions import catalogue
 
@@ -96,6 +97,7 @@ def continued(node, folder, *words):
     return found.get("session"), found.get("folder")
 
 
+@pytest.mark.slow
 def test_continue_follows_the_project_but_prefers_this_very_folder_on_one_node(wsl, air):
     store, fix = (checkout(air.root.parent / name) for name in ("src/store", "src/fix"))
     work(air, "own", store, 1)

@@ -32,6 +32,7 @@ def test_a_printed_key_is_masked_and_the_transcript_still_syncs(hive, wsl, air):
     assert wsl.read(PATH) == header() + entry("a", None, text=AUTH) and wsl.clean
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["mcp-auth.json", "oauth.json.migrated", "auth.json.bak", "models.json", "mcp.json"]
 )

@@ -5,6 +5,7 @@ import os
 import re
 import time
 
+import pytest
 from pi_hive.features import open_hive
 from pi_hive.store.layout import EPISODIC, SEMANTIC
 from pi_hive.sync.scan import scan
@@ -37,6 +38,7 @@ def test_memory_from_before_the_hive_keeps_its_password_and_others_get_a_mask(hi
     assert (air.root / LIST).stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.slow
 def test_values_stay_in_their_places_whatever_the_others_do_around_them(hive, wsl, air):
     wsl.write(SEMANTIC, f"## NAS\n- password: {PASSWORD}\n## Router\n- password: {OTHER}\n")
     wsl.write(PATH, TURN)
@@ -88,6 +90,7 @@ def test_allowing_a_value_makes_it_arrive(hive, wsl, air):
     assert air.read(PATH) == TURN and air.read(SEMANTIC).startswith(FACT) and is_home(hive, OTHER)
 
 
+@pytest.mark.slow
 def test_two_nodes_that_join_with_one_transcript_both_keep_its_value(hive, master):
     for name in ("wsl", "air"):
         hive.bare_node(name).write(PATH, TURN)
@@ -158,6 +161,7 @@ def test_each_of_many_values_is_found_again(hive, wsl):
     assert not [key for key in keys if key.encode() in pushed]
 
 
+@pytest.mark.slow
 def test_a_forgetting_takes_a_line_with_a_masked_value_and_the_value(hive, master, wsl):
     kept = f"- Router password: {OTHER}\n"
     wsl.append(SEMANTIC, FACT + kept)
@@ -171,6 +175,7 @@ def test_a_forgetting_takes_a_line_with_a_masked_value_and_the_value(hive, maste
     assert kept in wsl.read(SEMANTIC) and is_home(hive, OTHER)
 
 
+@pytest.mark.slow
 def test_forgetting_a_session_takes_the_values_of_its_transcript_and_its_facts(hive, master, wsl):
     wsl.write(PATH, header() + entry("a", None, text=f'password="{OTHER}"'))
     close_here(wsl, "one", semantic=FACT)
@@ -193,6 +198,7 @@ def test_its_owner_is_told_when_another_node_moves_a_value_out_of_memory(hive, w
     assert wsl.run("restore", "memory/nas.md").code == 0 and wsl.read("memory/nas.md") == FACT
 
 
+@pytest.mark.slow
 def test_a_file_in_utf_16_is_searched_for_secrets_and_for_what_is_forgotten(hive, master, wsl):
     wsl.write("memory/nas.md", FACT.encode("utf-16"))
     wsl.write("prompts/call.md", "Call Zebediah.\r\n".encode("utf-16"))
@@ -204,6 +210,7 @@ def test_a_file_in_utf_16_is_searched_for_secrets_and_for_what_is_forgotten(hive
     assert not master.has("memory/nas.md") and "Zebediah".encode("utf-16-le") not in hive.everything_pushed()
 
 
+@pytest.mark.slow
 def test_a_pull_that_clashes_across_a_forgetting_doubles_no_masked_line(hive, master, wsl):
     wsl.append(SEMANTIC, "- Call Zebediah\n")
     wsl.sync()

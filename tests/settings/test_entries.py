@@ -160,6 +160,7 @@ def test_a_node_can_do_without_an_entry_and_take_it_again(hive, master, wsl, air
     assert set(read(air)) == set(read(wsl)) == {"notes", "mail"} and set(read(master)) == {"own"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", ["localhost:11434", "127.0.0.2", "[::1]:80"])
 def test_a_provider_on_loopback_stays_with_its_default(hive, wsl, air, host):
     put(wsl, "models.json", local=provider(baseUrl=f"http://{host}/v1", apiKey="none"))
@@ -181,6 +182,7 @@ def test_a_provider_without_its_key_breaks_no_built_in_one_and_moves_no_default(
     assert "openai is not applied on this node: pi would send this node's own login" in said(air)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", ['{"mcpServers": {', '{"mcpServers": []}', "{}", None])
 def test_a_damaged_file_removes_nothing_and_stops_no_other(hive, wsl, air, damage):
     put(wsl, notes=NOTES)
@@ -196,6 +198,7 @@ def test_a_damaged_file_removes_nothing_and_stops_no_other(hive, wsl, air, damag
     assert "cannot be read" not in said(air)
 
 
+@pytest.mark.slow
 def test_a_forgotten_name_leaves_every_note_and_is_never_printed(hive, master, wsl, air):
     name = "Zorblatt"
     put(wsl, notes=NOTES | {"description": f"Notes on {name}"}, **{name: NOTES})
@@ -221,6 +224,7 @@ def test_a_forgotten_name_leaves_every_note_and_is_never_printed(hive, master, w
     assert read(air) == {"notes": NOTES}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["key", "token", "api_key", "exaApiKey"])
 def test_an_address_travels_without_the_key_in_its_query(hive, wsl, air, name):
     of_wsl, of_air = made_up(32), made_up(32)

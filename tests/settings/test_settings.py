@@ -158,6 +158,7 @@ def test_a_local_package_is_applied_only_where_it_exists(hive, wsl, air):
     assert read(air) == read(wsl) == {"theme": "light", "packages": ["../tools"]} and not problems(air)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage", ['{"theme": "x",}', "\n", "[]", '{"a": NaN}', "[" * 9999, "", "{}", None, 0o444]
 )
@@ -214,6 +215,7 @@ def test_sync_waits_for_pis_lock_and_breaks_a_dead_one(wsl, air):
     assert "dark" in air.read(SHARED) and not lock.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "step", [(sharing.Share, "receive"), (settings_file, "edit"), (sharing.Share, "_staying")]
 )
@@ -233,6 +235,7 @@ def test_a_sync_that_is_cut_short_loses_no_change(hive, wsl, air, monkeypatch, s
     assert read(wsl) == read(air) == {"theme": "light", "outputPad": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_any_order_of_edits_converges_and_no_device_key_reaches_the_remote(hive, seed):
     dice, nodes = random.Random(seed), list(hive.nodes.values())
@@ -299,6 +302,7 @@ def test_what_stays_behind_is_named_but_not_pis_own_files(wsl, tmp_path):
     assert "`pi-hive share instructions`" in found[0].remedy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["pass", "pwd", "dbPass", "bearer", "smtp_password"])
 def test_a_setting_is_a_secret_by_the_same_names_as_anywhere_else(hive, wsl, air, name):
     password = secrets.token_urlsafe(9)

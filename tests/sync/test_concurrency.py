@@ -13,6 +13,7 @@ from tests.support.transcripts import PATH, entry, header, ids
 from tests.support.writers import Appender
 
 
+@pytest.mark.slow
 def test_appends_made_during_syncs_arrive_once_and_in_order(hive, wsl, air):
     wsl.write(PATH, header() + entry("a", None))
     hive.converge()
@@ -55,6 +56,7 @@ def test_an_edit_made_while_the_network_is_busy_is_kept(hive, wsl, air):
     assert air.read(EPISODIC).endswith("- air\n- wsl\n")
 
 
+@pytest.mark.slow
 def test_eight_nodes_that_push_at_once_all_succeed(hive, master):
     nodes = [hive.join(f"node{number}") for number in range(8)]
     for node in nodes:
@@ -76,6 +78,7 @@ def test_a_sync_gives_up_on_a_lock_that_stays_taken(wsl):
     assert ran.code == 1 and "another pi-hive" in ran.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", [1, 2])
 def test_a_save_by_rename_in_the_middle_of_a_swap_is_kept(hive, wsl, air, monkeypatch, moment):
     air.write("skills/x", "before\n")

@@ -46,6 +46,7 @@ def leftovers(node):
     return [*node.root.glob(".git/objects/pack/tmp_*"), *node.root.glob(".git/shallow*")]
 
 
+@pytest.mark.slow
 def test_a_cut_fetch_leaves_nothing_and_the_next_one_brings_all(hive, newcomer):
     assert sync_through(newcomer, 0.9 * ALL) == 75 and not leftovers(newcomer)
     assert sync_through(newcomer) == 0

@@ -66,6 +66,7 @@ def loose(node, name):
     return f".git/objects/{blob[:2]}/{blob[2:]}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pushed", [True, False], ids=["pushed", "unpushed"])
 @pytest.mark.parametrize(
     "victim",
@@ -110,6 +111,7 @@ def test_a_damaged_pack_is_fetched_again(hive, wsl, air):
     wsl.git("fsck", "--full")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "victim", ["index", "config", "packed-refs", "refs/heads/main", "objects/pack/multi-pack-index"]
 )

@@ -43,6 +43,7 @@ def test_ten_transcripts_may_go_at_once_and_more_over_time(hive, master, wsl):
     assert transcripts(master) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["rm -r skills projects", "rm -r skills/* projects/*"])
 def test_losing_a_whole_folder_is_an_accident_and_deleting_one_skill_or_project_is_not(master, wsl, command):
     paths = [
@@ -79,6 +80,7 @@ def test_allow_deletes_lets_them_spread(hive, master, wsl):
     assert not master.has(DIARY) and transcripts(master) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pushed", [False, True])
 def test_a_deletion_committed_by_hand_is_put_back(hive, master, wsl, pushed):
     wsl.git("rm", "-q", DIARY, SEMANTIC)
@@ -113,6 +115,7 @@ def test_a_folder_moved_behind_a_link_is_held_and_catches_up_when_it_returns(hiv
     assert wsl.clean and wsl.files() == master.files()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_hand", [False, True])
 def test_a_move_that_loses_no_text_is_no_accident(hive, wsl, air, by_hand):
     days = {f"memory/diary/2026030{day}.md": f"Day {day}.\n" for day in (1, 2, 3, 4)}

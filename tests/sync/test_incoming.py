@@ -29,6 +29,7 @@ def folder(name, *rows):
     return ("040000", name, rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("row", "target"),
     [

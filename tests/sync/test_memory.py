@@ -63,6 +63,7 @@ def test_under_regenerate_one_rewrite_stays_and_the_other_is_set_aside(hive, mas
     assert (master.read(WORKING), master.set_aside()) == ("deploy now\n", ["do NOT deploy\n"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "saved",
     [
@@ -91,6 +92,7 @@ def test_semantic_memory_keeps_both_additions_and_honours_both_deletions(hive, m
     assert sorted(master.read(SEMANTIC).splitlines()) == ["- air", "- both", "- three", "- wsl"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", ["wsl", "air"])
 def test_an_edit_under_memory_beats_a_delete_or_rename(hive, master, wsl, air, first):
     share(hive, master, "memory/notes.md", "one\n")
@@ -151,6 +153,7 @@ def test_a_transcript_deleted_under_a_running_pi_gets_its_past_back(hive, wsl, a
     assert ids(air.read(PATH)) == ids(wsl.read(PATH)) == ["one", "a", "b"]
 
 
+@pytest.mark.slow
 def test_nodes_converge_whatever_their_clocks_say(hive, master, wsl, air, monkeypatch):
     for turn, (node, year) in enumerate([(wsl, 2090), (air, 1999), (wsl, 2001), (air, 2080)]):
         for role in ("AUTHOR", "COMMITTER"):
@@ -202,6 +205,7 @@ def test_two_nodes_that_repeat_their_rewrites_keep_both(hive, wsl, air):
         assert working_memory.rewrites(wsl.read(WORKING).encode()) == [b"focus: one\n", b"focus: two\n"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("upgraded", [("wsl", "air"), ("wsl",), ("air",)])
 def test_a_version_1_transcript_resumed_on_two_nodes_has_each_turn_once(hive, wsl, air, upgraded):
     def transcript(name, texts):

@@ -83,6 +83,7 @@ def database(hive, wsl, air, request):
         yield program
 
 
+@pytest.mark.slow
 def test_an_open_database_is_named_and_travels_whole_once_closed(hive, wsl, air, database):
     for number in range(3):
         database.run(f"INSERT INTO plants VALUES ({number})")
@@ -97,6 +98,7 @@ def test_an_open_database_is_named_and_travels_whole_once_closed(hive, wsl, air,
     assert rows(air.root / DATABASE) == rows(wsl.root / DATABASE) == [0, 1, 2]
 
 
+@pytest.mark.slow
 def test_a_database_is_not_replaced_under_the_program_that_has_it_open(hive, wsl, air, database):
     database.run("INSERT INTO plants VALUES ('fern')")
     with closing(sqlite3.connect(air.root / DATABASE)) as other, other:
@@ -143,6 +145,7 @@ def dig(folder, depth):
     os.close(descriptor)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("depth", "by_hand"), [(1100, False), (1100, True), (2500, False)])
 def test_a_folder_too_deep_is_named_and_jams_nobody(hive, wsl, air, depth, by_hand):
     fine = "projects/" + "f/" * (MAX_DEPTH - 1) + "leaf"
@@ -162,6 +165,7 @@ def test_a_folder_too_deep_is_named_and_jams_nobody(hive, wsl, air, depth, by_ha
     assert not wsl.sync().held
 
 
+@pytest.mark.slow
 def test_nodes_with_different_size_limits_converge_and_the_file_is_named(hive, wsl, air):
     air.git("config", "hive.maxFileMb", "0.01")
     for letter in "ab":
@@ -173,6 +177,7 @@ def test_nodes_with_different_size_limits_converge_and_the_file_is_named(hive, w
     assert not air.has("projects/big") and not air.sync().held
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["step 8", "step 0"])
 def test_a_held_file_is_still_named_when_an_edit_arrives(hive, wsl, air, line):
     steps, key = "".join(f"step {number}\n" for number in range(9)), os.urandom(12).hex()
@@ -195,6 +200,7 @@ def link(node, path, target):
     (node.root / path).symlink_to(target)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["skills/kiln", "projects/kiln"])
 @pytest.mark.parametrize("at_once", [True, False])
 def test_each_node_keeps_its_own_link_to_an_outside_folder(hive, wsl, air, tmp_path, path, at_once):

@@ -20,6 +20,7 @@ def newcomer(hive, master):
     return node
 
 
+@pytest.mark.slow
 def test_a_slow_first_join_shows_its_progress_on_a_terminal(newcomer):
     screen, terminal = pty.openpty()
     shown = b""
@@ -33,6 +34,7 @@ def test_a_slow_first_join_shows_its_progress_on_a_terminal(newcomer):
     assert b"Receiving objects: 100%" in shown and re.search(rb"Updating files: (\d{3})/\1", shown)
 
 
+@pytest.mark.slow
 def test_it_shows_none_in_a_pipe(newcomer):
     ran = newcomer.run("sync")
     assert (ran.code, ran.err) == (0, "") and newcomer.has("skills/119.md")

@@ -47,6 +47,7 @@ def test_the_specs_recipe_sends_what_a_sync_would_under_its_own_message(hive, ws
     assert wsl.git("rev-parse", "origin/main") == wsl.head == air.head
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["skill", "cron"])
 @pytest.mark.parametrize("ending", ["\n", "\0"], ids=["text", "binary"])
 def test_run_twice_over_a_clash_it_keeps_both_versions_and_no_markers(hive, wsl, air, recipe, ending):
@@ -74,6 +75,7 @@ def test_a_pull_by_hand_merges_memory_as_sync_does(hive, wsl, air):
     assert wsl.read(SEMANTIC) == "## Never\n- reboot\n## Safe\n- ls\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words",
     [

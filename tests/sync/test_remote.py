@@ -90,6 +90,7 @@ def test_the_mirror_gets_a_copy_and_its_failure_blocks_nothing(hive, master, wsl
     assert heir.head == git(hive.remote, "rev-parse", "main") and master.head in heir.git("rev-list", "HEAD")
 
 
+@pytest.mark.slow
 def test_a_transfer_that_is_slow_but_alive_gets_longer_each_time(hive, wsl):
     (hive.remote / "hooks").mkdir()
     (hive.remote / "hooks/pre-receive").write_text("#!/bin/sh\nsleep 2.5\n")
@@ -100,6 +101,7 @@ def test_a_transfer_that_is_slow_but_alive_gets_longer_each_time(hive, wsl):
     assert (codes[0], codes[-1]) == (75, 0)
 
 
+@pytest.mark.slow
 def test_a_lingering_push_does_not_keep_the_remotes_old_lock_alive(hive, master):
     (lock := hive.remote / "refs/heads/main.lock").touch()
     master.append(EPISODIC, "- master\n")
@@ -125,6 +127,7 @@ def test_a_failure_that_is_not_the_networks_is_exit_1_with_its_cause(wsl, settin
     assert ran.code == 1 and cause in ran.err and cause in wsl.run("status").out
 
 
+@pytest.mark.slow
 def test_doctor_names_the_file_that_the_mirror_refuses(hive, master):
     git(hive.folder, "init", "--quiet", "--bare", "mirror.git")
     hook = hive.folder / "mirror.git/hooks/pre-receive"

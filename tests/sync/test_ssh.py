@@ -23,6 +23,7 @@ def server(hive, wsl, tmp_path):
     server.close()
 
 
+@pytest.mark.slow
 def test_syncs_share_one_connection_which_does_not_hold_the_lock(server, wsl, master):
     for turn in range(3):
         wsl.append(EPISODIC, f"- {turn}\n")
@@ -31,6 +32,7 @@ def test_syncs_share_one_connection_which_does_not_hold_the_lock(server, wsl, ma
     assert master.head == wsl.head and len(server.connections) == 1
 
 
+@pytest.mark.slow
 def test_a_connection_that_died_in_sleep_is_replaced(server, wsl):
     wsl.sync()
     server.sleep()
@@ -44,6 +46,7 @@ def test_a_node_that_a_crowded_sshd_drops_connects_again(server, wsl):
     assert wsl.sync().pushed
 
 
+@pytest.mark.slow
 def test_an_sshd_that_drops_every_connection_is_exit_75(server, wsl):
     server.crowded = 100
     assert wsl.run("sync").code == 75
@@ -58,6 +61,7 @@ def test_an_old_connection_does_not_outlive_a_revoked_key(server, wsl):
     assert "refuses this node's key" in wsl.sync("rejected").detail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", [1000, 20_000], ids=["handshake", "transfer"])
 def test_a_link_that_stalls_is_exit_75_and_frees_the_lock(server, wsl, budget):
     server.budget = budget
@@ -91,6 +95,7 @@ def test_the_proof_names_a_changed_host_key(server, wsl, fetched):
         prove(open_hive(str(wsl.root)), fetched=fetched)
 
 
+@pytest.mark.slow
 def test_a_fetch_that_is_killed_on_a_stalled_link_starts_again_and_leaves_nothing(server, wsl, master):
     for number in range(40):
         master.write(f"projects/{number}", os.urandom(50_000))

@@ -34,6 +34,7 @@ def saves(wsl, air, text, path=SEMANTIC):
     return air.read(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("allow_deletes", [False, True])
 def test_an_old_copy_of_a_transcript_takes_no_turn_away(wsl, air, allow_deletes):
     turns = [header(), *(entry(f"e{n}", f"e{n - 1}" if n else None, n) for n in range(40))]
@@ -87,6 +88,7 @@ def test_the_same_holds_for_a_skill(wsl, air):
     assert saves(wsl, air, edited, SKILL) == edited + "5. Announce it\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
