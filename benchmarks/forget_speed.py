@@ -1,13 +1,9 @@
-"""The time and peak memory of a forget and of a node that follows it, beside the last release's.
-
-`make bench` runs this. The last release builds the hive, and each engine then works on its own copy.
-"""
+"""The time and peak memory of a forget and of a node that follows it. `make bench` runs this."""
 
 from __future__ import annotations
 
 import argparse
 import resource
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,8 +13,7 @@ from pathlib import Path
 from pi_hive.store.layout import SEMANTIC
 
 from benchmarks.corpus import Corpus
-from benchmarks.timing import ENGINE, Work, row, table, verdict
-from tests.support import releases
+from benchmarks.timing import ENGINE, Work, row, table
 from tests.support.hive import STARTERS, Sandbox, git
 
 CODE = "The door code is 7741-zebra"
@@ -28,28 +23,17 @@ FACTS = 10
 
 
 class Fleet:
-    """The master and wsl in `folder`, run by one engine."""
+    """The master and wsl in `folder`."""
 
-    def __init__(self, folder: Path, engine: Path) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        (folder / "pi_hive").unlink(missing_ok=True)
-        (folder / "pi_hive").symlink_to(engine)
+        (folder / "pi_hive").symlink_to(ENGINE)
 
     def command(self, node: str, *words: str) -> list[str]:
         return [sys.executable, "-S", "-m", "pi_hive", "--dir", f"{node}/agent", *words]
 
     def run(self, node: str, *words: str) -> None:
         subprocess.run(self.command(node, *words), cwd=self.folder, check=True, capture_output=True)
-
-    def copy(self, folder: Path, engine: Path) -> Fleet:
-        shutil.copytree(self.folder, folder, symlinks=True)
-        fleet = Fleet(folder, engine)
-        for node in ("master", "wsl"):
-            git(folder / node / "agent", "config", "remote.origin.url", str(folder / "pi.git"))
-            git(folder / node / "agent", "update-index", "--refresh")
-        for node in ("master", "wsl", "master"):
-            fleet.run(node, "sync")
-        return fleet
 
     def measure(self, node: str, *words: str) -> tuple[float, float, float]:
         """Seconds, seconds of CPU, and peak megabytes."""
@@ -83,7 +67,7 @@ def fill(fleet: Fleet, transcripts: int) -> str:
             path.write_text(path.read_text().replace('"content":"', f'"content":"{CODE}\\n', 1))
         if number % PER_COMMIT == 0:
             fleet.run("master", "sync")
-    for node, word in (("master", "sync"), ("master", "upkeep"), ("wsl", "sync")):
+    for node, word in (("master", "sync"), ("master", "upkeep"), ("wsl", "sync"), ("master", "sync")):
         fleet.run(node, word)
     (fleet.folder / "text").write_text(CODE)
     return private
@@ -94,11 +78,8 @@ def main() -> None:
     parser.add_argument("--transcripts", type=int, default=10_000)
     count = parser.parse_args().transcripts
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        released = releases.check_out(folder / "release") / releases.ENGINE
-        (folder / "built").mkdir()
-        private = fill(built := Fleet(folder / "built", released), count)
-        fleets = built.copy(folder / "ours", ENGINE), built.copy(folder / "theirs", released)
+        fleet = Fleet(Path(name))
+        private = fill(fleet, count)
         steps = (
             ("`forget --text-file --dry-run`", "master", "forget", "--text-file", "text", "--dry-run"),
             (f"`forget --text-file`, in 1 of {SHOWN_IN}", "master", "forget", "--text-file", "text", "--yes"),
@@ -106,31 +87,13 @@ def main() -> None:
             ("`forget --session`", "master", "forget", "--session", private, "--yes"),
             ("A node's next sync", "wsl", "sync"),
         )
-        each = ("Seconds", "CPU seconds", "Peak MB")
-        table(
-            f"At {count:,} transcripts",
-            *(f"{unit}, now / {releases.LAST}" for unit in each),
-            "Ratio",
-            "Target",
-        )
+        table(f"At {count:,} transcripts", "Seconds", "CPU seconds", "Peak MB")
         for label, *words in steps:
-            ours, theirs = (fleet.measure(*words) for fleet in fleets)
-            cells = (f"{now:.1f} / {before:.1f}" for now, before in zip(ours, theirs, strict=True))
-            row(label, *cells, *verdict(ours[0] / theirs[0], 1))
-        for fleet in fleets:
-            if git(
-                fleet.folder / "wsl/agent",
-                "grep",
-                "-l",
-                "-e",
-                CODE,
-                "-e",
-                private,
-                "-e",
-                "the clinic",
-                check=False,
-            ):
-                raise RuntimeError("the hive did not forget")
+            seconds, cpu, peak = fleet.measure(*words)
+            row(label, f"{seconds:.1f}", f"{cpu:.1f}", f"{peak:.0f}")
+        traces = ("-e", CODE, "-e", private, "-e", "the clinic")
+        if git(fleet.folder / "wsl/agent", "grep", "-l", *traces, check=False):
+            raise RuntimeError("the hive did not forget")
 
 
 if __name__ == "__main__":

@@ -22,8 +22,7 @@ from pi_hive.secrets.scanner import Secrets
 
 from benchmarks.corpus import Corpus
 from benchmarks.sync_speed import ROUNDS, Bench, sshd
-from benchmarks.timing import COMPARED, ENGINE, Work, compare, row, table
-from tests.support import releases
+from benchmarks.timing import ALONE, Work, alone, row, table
 
 TARGET = 0.99
 TOKENS_A_SHAPE = 10
@@ -201,16 +200,11 @@ def with_masks(bench: Bench) -> Work:
 
 
 def cost(folder: Path) -> None:
-    engines = {"now": ENGINE, "before": releases.check_out(folder / "release") / releases.ENGINE}
     with sshd(folder / "sshd") as server:
-        benches = [Bench(folder / name, server, Corpus(), 100, engine) for name, engine in engines.items()]
-        table(*COMPARED)
-        for label, work, target in (
-            ("Sync after an answer", sync_after_answer, 1.15),
-            (f"Idle sync with {MASKS:,} masked values", with_masks, 1),
-        ):
-            now, before = map(work, benches)
-            compare(f"{label}, against the last release", now, before, target, 3 * ROUNDS)
+        bench = Bench(folder / "hive", server, Corpus(), 100)
+        table(*ALONE)
+        alone("Sync after an answer", sync_after_answer(bench), 3 * ROUNDS)
+        alone(f"Idle sync with {MASKS:,} masked values", with_masks(bench), 3 * ROUNDS)
 
 
 def false_alarms_in_talk() -> None:

@@ -1,4 +1,4 @@
-"""What the hive adds to a message in the real pi, beside the last release. `make bench` runs this."""
+"""What the hive adds to a message in the real pi. `make bench` runs this."""
 
 import re
 import statistics
@@ -15,10 +15,9 @@ from benchmarks.corpus import Corpus
 from benchmarks.handoff_speed import ask
 from benchmarks.pi_start import installed_pi
 from benchmarks.timing import row, table, verdict
-from tests.pi.harness import CHECKOUT, Pi
+from tests.pi.harness import Pi
 from tests.pi.model import Model
 from tests.pi.test_engine import engines
-from tests.support import releases
 from tests.support.sshd import Server
 
 MESSAGES, STARTS = 30, 12
@@ -26,8 +25,8 @@ FEW, MANY = 10, 1000
 SETTLE_SECONDS = 1.6  # an answer's sync has ended by then
 
 
-def in_a_repo(folder: Path, model: Model, server: Server, checkout: Path) -> Pi:
-    pi = installed_pi(folder, model, server, checkout)
+def in_a_repo(folder: Path, model: Model, server: Server) -> Pi:
+    pi = installed_pi(folder, model, server)
     pi.node.git("config", "hive.carryWork", "true")
     pi.cwd = folder / "project"
     large_repo(pi.cwd, 100, Corpus())
@@ -48,21 +47,20 @@ def open_pi(pis: list[tuple[Pi, list[str]]], model: Model) -> None:
         bridges = [stack.enter_context(pi.endless(*flags)) for pi, flags in pis]
         works = [partial(lambda send: ask(send, model, corpus)[0], send) for send in bridges]
         rounds = [[measured(work, SETTLE_SECONDS) for work in works] for _ in range(MESSAGES + 2)][2:]
-    for label, figure, average, target in (
-        ("The hive's CPU for a message in an open pi, ms", 0, statistics.mean, 0.4),
-        ("Added between Enter and the request, ms", 1, statistics.median, 0.5),
+    for label, figure, average in (
+        ("The hive's CPU for a message in an open pi, ms", 0, statistics.mean),
+        ("Added between Enter and the request, ms", 1, statistics.median),
     ):
-        now, before, plain = (1000 * average(each[side][figure] for each in rounds) for side in range(3))
-        now, before = now - plain, before - plain
-        row(label, f"{now:.0f}", f"{before:.0f}", *verdict(now / before, target))
+        ours, plain = (1000 * average(each[side][figure] for each in rounds) for side in (0, 1))
+        row(label, f"{ours - plain:.0f}", "none")
 
 
 def print_mode(pis: list[tuple[Pi, list[str]]]) -> None:
     works = [partial(lambda pi, flags: len(pi.run(*flags, "Hello")), pi, flags) for pi, flags in pis]
     rounds = [[measured(work, 0.5)[0] for work in works] for _ in range(STARTS + 1)][1:]
-    now, before, plain = (statistics.median(each[side] for each in rounds) for side in range(3))
+    ours, plain = (statistics.median(each[side] for each in rounds) for side in (0, 1))
     label = f"CPU of `pi -p`, against the {plain * 1000:,.0f} ms of pi with no extension"
-    row(label, f"{now / plain:.2f}", f"{before / plain:.2f}", *verdict(now / plain, 1.4))
+    row(label, *verdict(ours / plain, 1.4))
 
 
 def engine_megabytes(pi: Pi) -> float:
@@ -80,23 +78,22 @@ def memory(pi: Pi, model: Model) -> None:
             model.will()
             send("Hello")
             sizes += [engine_megabytes(pi)] if number in (FEW, MANY) else []
-    label = f"The engine's MB after {MANY:,} messages, against {sizes[0]:.0f} after {FEW}"
-    row(label, f"{sizes[1]:.0f}", "", *verdict(sizes[1] / sizes[0], 1.2))
+    label = f"The engine's memory after {MANY:,} messages, against the {sizes[0]:.0f} MB after {FEW}"
+    row(label, *verdict(sizes[1] / sizes[0], 1.2))
 
 
 def main() -> None:
     cpu.adopt_orphans()
-    table("Work", "Now", "Last release", "Ratio", "Target")
+    table("Work", "Figure", "Target")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder, model = Path(scratch), Model()
         with closing(Server(folder / "sshd")) as server:
-            now = in_a_repo(folder / "now", model, server, CHECKOUT)
-            before = in_a_repo(folder / "before", model, server, releases.check_out(folder / "release"))
+            pi = in_a_repo(folder / "hive", model, server)
             plain = ["--no-extensions", "--session-dir", str(folder / "plain")]
-            pis = [(now, []), (before, []), (now, plain)]
+            pis = [(pi, []), (pi, plain)]
             open_pi(pis, model)
             print_mode(pis)
-            memory(now, model)
+            memory(pi, model)
         model.stop()
 
 

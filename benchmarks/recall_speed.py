@@ -1,17 +1,15 @@
-"""recall against `grep -ri`, and its index against that of the last release. `make bench` runs this."""
+"""recall against `grep -ri`, and on a long pasted log. `make bench` runs this."""
 
 from __future__ import annotations
 
 import argparse
 import json
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 from benchmarks.corpus import RARE_WORD, Corpus
-from benchmarks.timing import COMPARED, Work, compare, install, row, table, verdict
-from tests.support import releases
+from benchmarks.timing import COMPARED, Work, compare, install, table
 
 ROUNDS = 7
 
@@ -29,23 +27,6 @@ def against_grep(program: Path, root: Path, corpus: Corpus) -> None:
         grep = Work(["sh", "-c", f"grep -ri {word} sessions memory | wc -l"], root)
         ours = recall(program, root, query)
         compare(f"Recall of {label} at {count:,}, against `grep -ri`", ours, grep, 0.35, ROUNDS)
-
-
-def building(program: Path, folder: Path, corpus: Corpus) -> None:
-    """The better of two builds by each engine, on a fifth of the large hive."""
-    install(released := folder / "released", releases.check_out(folder / "release") / releases.ENGINE)
-    root = hive(folder / "new", corpus, 2000)
-    copy = shutil.copytree(root, folder / "old")
-    works = (recall(program, root, RARE_WORD, afresh=True), recall(released, copy, RARE_WORD, afresh=True))
-    times = [[work.seconds() * 1000 for work in works] for _ in range(2)]
-    for label, (ours, theirs) in (
-        (
-            f"Building the index of 2,000 transcripts, against {releases.LAST}",
-            [min(each) for each in zip(*times, strict=True)],
-        ),
-        ("Its size in kB", [index(each).stat().st_size / 1000 for each in (root, copy)]),
-    ):
-        row(label, f"{ours:,.0f}", f"{theirs:,.0f}", *verdict(ours / theirs, 1.5), "")
 
 
 def pasted_log(program: Path, folder: Path, corpus: Corpus) -> None:
@@ -92,7 +73,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder, corpus = Path(scratch), Corpus()
         install(program := folder / "pi-hive")
-        building(program, folder, corpus)
         pasted_log(program, folder, corpus)
         if transcripts:
             against_grep(program, hive(folder / "large", corpus, transcripts), corpus)

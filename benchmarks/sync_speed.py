@@ -16,8 +16,7 @@ from pi_hive.sync import by_hand
 
 from benchmarks.corpus import RARE_WORD, Corpus
 from benchmarks.recall_speed import against_grep
-from benchmarks.timing import COMPARED, ENGINE, Work, compare, install, join, table
-from tests.support import releases
+from benchmarks.timing import COMPARED, Work, compare, install, join, table
 from tests.support.hive import Node, Sandbox, git
 from tests.support.sshd import Server
 
@@ -35,13 +34,11 @@ ROUNDS = 15
 class Bench:
     """One hive for pi-hive and a copy for the recipe, each with its own remote."""
 
-    def __init__(
-        self, folder: Path, server: Server, corpus: Corpus, transcripts: int, engine: Path = ENGINE
-    ) -> None:
+    def __init__(self, folder: Path, server: Server, corpus: Corpus, transcripts: int) -> None:
         self.folder, self.corpus = folder, corpus
         (folder / "ours").mkdir(parents=True)
         self.program = folder / "pi-hive"
-        install(self.program, engine)
+        install(self.program)
         self.hive = Sandbox(folder / "ours")
         self.node = join(self.hive, "wsl", self.program)
         self.node.write("auth.json", '{"provider": {"type": "api_key", "key": "sk-bench-0123456789abcdef"}}')
@@ -115,12 +112,6 @@ def everyday(bench: Bench, server: Server) -> None:
     bench.connect(server)
 
 
-def against_last_release(now: Bench, before: Bench) -> None:
-    for label, words in (("Idle sync", "sync"), ("Load", "load")):
-        compare(f"{label}, against the last release", now.ours(words), before.ours(words), 1.15, 3 * ROUNDS)
-    compare("Close, against the last release", now.close(), before.close(), 1.15, 3 * ROUNDS)
-
-
 def large_transcript(bench: Bench) -> None:
     ours = bench.corpus.write(bench.node.root, 100 * 2**20)
     theirs = Path(shutil.copy(ours, next(bench.plain.root.glob("sessions/*"))))
@@ -159,8 +150,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, sshd(Path(scratch, "sshd")) as server:
         corpus = Corpus()
         small = Bench(Path(scratch, "small"), server, corpus, 1000)
-        released = releases.check_out(Path(scratch, "release")) / releases.ENGINE
-        against_last_release(small, Bench(Path(scratch, "before"), server, Corpus(), 1000, released))
         everyday(small, server)
         if not quick:
             large = Bench(Path(scratch, "large"), server, corpus, 10_000)

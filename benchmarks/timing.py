@@ -17,6 +17,7 @@ from tests.support.hive import STARTERS, Node, Sandbox
 
 ENGINE = Path(pi_hive.__file__).parent
 COMPARED = ("Work", "pi-hive, ms", "Baseline, ms", "Ratio", "Target", "Peak MB")
+ALONE = ("Work", "ms", "Peak MB")
 # A forked child starts with its parent's peak memory, so a small process does the forking.
 _PEAK = (
     "import os, sys\n"
@@ -57,16 +58,16 @@ class Work:
         return int(done.stderr.split()[-1]) / 1024
 
 
-def install(program: Path, engine: Path = ENGINE) -> None:
-    """The command as a node gets it, with compiled code and no site-packages. Each engine installs itself."""
-    template = engine.resolve().parents[2] / "roles/runtime/templates/pi-hive.j2"
+def install(program: Path) -> None:
+    """The command as a node gets it, with compiled code and no site-packages."""
+    template = ENGINE.resolve().parents[2] / "roles/runtime/templates/pi-hive.j2"
     launcher = jinja2.Template(template.read_text(), trim_blocks=True).render(runtime_default_dir="")
     command = [sys.executable, "-c", _INSTALL, str(program), launcher]
-    subprocess.run(command, cwd=engine.resolve().parent, check=True)
+    subprocess.run(command, cwd=ENGINE.resolve().parent, check=True)
 
 
 def join(hive: Sandbox, name: str, program: Path) -> Node:
-    """A hive's first node, in the format of the engine that `program` runs."""
+    """A hive's first node, joined by the installed command."""
     node: Node = hive.configure(hive.bare_node(name))
     for path, text in STARTERS.items():
         node.write(path, text)
@@ -80,6 +81,12 @@ def compare(label: str, ours: Work, baseline: Work, target: float | None, rounds
     mine, theirs = ([pair[side] for pair in pairs] for side in (0, 1))
     ratio = statistics.median(mine) / statistics.median(theirs)
     row(label, spread(mine), spread(theirs), *verdict(ratio, target), f"{ours.peak_megabytes():.0f}")
+
+
+def alone(label: str, work: Work, rounds: int) -> None:
+    """Print a row of the table `ALONE`."""
+    seconds = [work.seconds() for _ in range(rounds + 1)][1:]
+    row(label, spread(seconds), f"{work.peak_megabytes():.0f}")
 
 
 def spread(seconds: list[float]) -> str:

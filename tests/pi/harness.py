@@ -28,9 +28,9 @@ def require_pi():
 
 
 @cache
-def extension(checkout=CHECKOUT):
+def extension():
     """The one file that the role's template makes of the extension's parts."""
-    role = checkout / "roles/node"
+    role = CHECKOUT / "roles/node"
     jinja = jinja2.Environment(trim_blocks=True, autoescape=False)
     jinja.filters["regex_replace"] = lambda text, pattern, new: re.sub(pattern, new, text)
     template = jinja.from_string((role / "templates/pi-hive.ts.j2").read_text())

@@ -1,4 +1,4 @@
-"""The released commits, as something to upgrade from and to measure against."""
+"""The released commits, as something to upgrade from."""
 
 import os
 import shutil
