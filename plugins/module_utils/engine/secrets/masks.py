@@ -128,14 +128,14 @@ class Masks:
             self._change(lambda masks: masks + new)
 
     def _change(self, edit: Callable[[list[Mask]], list[Mask]]) -> None:
-        """The list is on the disk before any commit holds one of its tags."""
+        """git's filter is set before the list has a value, and both before any commit holds its tag."""
         hive = self._hive
         hive.make_state_dir()
         with locks.locked(hive.state_dir):
             masks = edit(self.all())
+            attributes.write(hive, sorted({f"**/{mask.home}" for mask in masks}))
             files.replace(hive.state_path(FILE), json.dumps(masks).encode(), mode=0o600, durable=True)
             self._read_at = None
-            attributes.write(hive, sorted({f"**/{mask.home}" for mask in masks}))
 
     def _current(self) -> dict[str, dict[str, Mask]]:
         """A damaged list counts as lost. The values are still in the files."""
