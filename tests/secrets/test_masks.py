@@ -1,5 +1,6 @@
 """Only the copy that travels is masked."""
 
+import itertools
 import json
 import os
 import re
@@ -13,6 +14,7 @@ from pi_hive.sync.scan import scan
 from tests.memory.sessions import close_here
 from tests.support.forgetting import forget_session, forget_text, traces_anywhere
 from tests.support.keys import made_up
+from tests.support.kills import interrupted_sync
 from tests.support.transcripts import PATH, entry, header, ids
 
 PASSWORD, OTHER = "Winter" + "2031!", "Summer" + "2032!"
@@ -223,3 +225,16 @@ def test_a_pull_that_clashes_across_a_forgetting_doubles_no_masked_line(hive, ma
     ran = wsl.shell(f"git add -A; git commit -m Plan; git pull --no-edit; touch {EPISODIC}; git push")
 
     assert ran.returncode == 0 and wsl.read(EPISODIC).count(FACT) == 1 and is_home(hive)
+
+
+@pytest.mark.slow
+def test_git_by_hand_sees_no_value_after_a_kill_at_any_step(wsl):
+    for step in itertools.count(1):
+        wsl.write(path := f"sessions/--work--/{step}.jsonl", TURN)
+        was_killed = interrupted_sync(wsl, step)
+        wsl.sync()
+        assert PASSWORD not in wsl.git("diff") and wsl.clean
+        if not was_killed:
+            break
+        wsl.delete(path)  # so that every round takes the same steps
+        wsl.sync(allow_deletes=True)
