@@ -1,10 +1,12 @@
 import json
 import os
 import subprocess
+import time
+from datetime import datetime, timezone
 
 import pytest
 from pi_hive.features import open_hive
-from pi_hive.sessions import catalogue
+from pi_hive.sessions import catalogue, private
 
 from tests.search.stories import ask, begin, entry
 from tests.support.hive import git
@@ -129,3 +131,30 @@ def test_a_program_s_session_on_the_master_is_opened_elsewhere_only_by_its_id(ma
     assert continued(air, air.root.parent)[0] == "printed"
     assert continued(air, air.root.parent, "bridge")[0] == "bridge"
     assert continued(master, master.root.parent)[0] == "bridge"
+
+
+@pytest.mark.parametrize(
+    ("kind", "seconds_later", "opened"),
+    [("message", 0.2, "shared"), ("message", -0.2, "private"), ("model_change", 0.2, "private")],
+)
+@pytest.mark.parametrize("committed_later", [0, 60])
+def test_only_a_later_message_here_ends_the_turn_of_a_private_session(
+    wsl, air, kind, seconds_later, opened, committed_later
+):
+    folder = str(wsl.root.parent)
+    marker = json.dumps({"type": "custom", "customType": private.MARKER}) + "\n"
+    shared = begin(air, "shared", "hello", time="2026-03-01T10:00", cwd=folder)
+    air.sync()
+    own = begin(wsl, "private", marker, "my medical notes", cwd=folder)
+    wsl.sync()
+    ended = int(time.time()) - committed_later + 0.5
+    os.utime(wsl.root / own, (ended, ended))
+
+    written = datetime.fromtimestamp(ended + seconds_later, timezone.utc).isoformat()
+    wsl.append(shared, json.dumps({"type": kind, "id": "here", "timestamp": written}) + "\n")
+    wsl.sync()
+    air.sync()
+    air.append(shared, entry("user", "and on air", "2099-01-01T10:00"))
+    air.sync()
+
+    assert continued(wsl, folder)[0] == opened

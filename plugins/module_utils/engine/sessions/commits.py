@@ -8,10 +8,10 @@ import os
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import GitError
 from ..markdown import episodic
@@ -159,6 +159,12 @@ def read(hive: Hive, *revisions: str) -> list[SessionCommit]:
             unmarked[commit].closed.append(session)
             unmarked[commit].episodes.append((session, summary))
     return commits
+
+
+def added_entries(hive: Hive, commit: str, paths: Iterable[str]) -> Iterator[dict[str, Any]]:
+    """What a commit added to these transcripts."""
+    patch = hive.git.run("diff-tree", "--root", "--text", "--unified=0", commit, "--", *paths)
+    return (transcripts.read(row[1:]) for row in patch.split(b"\n") if row.startswith(b"+"))
 
 
 def session_named(name: str, sessions: Collection[str]) -> str | None:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property, partial
 
-from ..store import layout
+from ..store import dates, layout
 from ..store.history import MAIN
 from ..store.hive import Hive, node_name
 from . import catalogue, commits, project, reading
@@ -123,15 +123,24 @@ class Folders:
         private = next(filter(kept.lists, paths), None)
         if private in (None, *paths[:1]):
             return paths
-        since = int(os.path.getmtime(f"{self._hive.root}/{private}")) + 1
-        own = (
-            each
-            for each in commits.read(self._hive, MAIN, f"--max-age={since}")
-            if each.node == self._hive.config.node
-        )
-        if any(set(each.transcripts).intersection(paths) for each in own):
+        if self._talked_since(os.path.getmtime(f"{self._hive.root}/{private}"), paths):
             return paths
         return sorted(paths, key=lambda path: path != private)
+
+    def _talked_since(self, time: float, paths: list[str]) -> bool:
+        """Whether this node added a message to one of these transcripts after `time`.
+
+        A commit alone does not tell: it may come long after its turn, or hold only what pi notes on opening.
+        """
+        hive = self._hive
+        for commit in commits.read(hive, MAIN, f"--max-age={int(time)}"):
+            written = set(commit.transcripts).intersection(paths)
+            if commit.node == hive.config.node and written:
+                added = commits.added_entries(hive, commit.id, written)
+                times = (str(entry.get("timestamp")) for entry in added if entry.get("type") == "message")
+                if any((dates.seconds(each) or 0) > time for each in times):
+                    return True
+        return False
 
     def _places_of(self, wanted: str, here: str) -> Iterator[str]:
         """Where this node may have the project: here, or where any session of it began."""
