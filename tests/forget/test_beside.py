@@ -334,3 +334,19 @@ def test_a_line_with_a_secret_goes_in_its_masked_form_too(hive, master):
 
     assert not result.unmatched and b"quarry deploys" not in hive.everything_pushed()
     assert other in master.read(SEMANTIC)
+
+
+def test_a_line_that_another_node_masked_goes_from_every_file_by_its_masked_form(hive, master, wsl):
+    old, new = (f"the quarry deploys with ghp_{made_up(36)}" for _ in range(2))
+    wsl.write(IN_QUARRY, prompt("p", None, old))
+    wsl.sync()
+    wsl.append(SEMANTIC, f"- {old}\n- {new}\n")
+    wsl.sync()
+    master.sync()
+    masked, other = master.read(SEMANTIC).splitlines()[-2:]
+
+    forget_text(master, masked)
+    wsl.sync()
+
+    assert not traces_anywhere(hive, masked.removeprefix("- ")) and not traces_anywhere(hive, old)
+    assert other in master.read(SEMANTIC) and new in wsl.read(SEMANTIC)

@@ -1,7 +1,7 @@
 """The values that this node has masked. Its own files keep them, and its commits hold a tag instead.
 
-A tag is random, so it says nothing of its value. It is unmasked only in its home: memory, or one transcript.
-A mask that somebody copies elsewhere therefore stays a mask.
+A tag is random, so it says nothing of its value. It is unmasked only in a home, where the value was
+found: memory, or one transcript. A mask that somebody copies elsewhere therefore stays a mask.
 """
 
 import json
@@ -82,10 +82,17 @@ class Masks:
         return replaced(data, [(start, end, masked[data[start:end]]) for start, end in same])
 
     def add(self, path: str, found: Iterable[Found]) -> list[Mask]:
-        """Give a tag to each value that has none in this file's home. Returns the new masks."""
+        """Give a tag to each value that has none in this file's home. Returns the new masks.
+
+        A value has one tag in all its homes, so that a masked line can be forgotten wherever it stands.
+        """
         listed = set(map(_value, self.of(path).values()))
         rules = {each.value: each.rule for each in found if each.value not in listed}
-        new = [_mask(os.urandom(_TAG_BYTES).hex(), path, rule, value) for value, rule in rules.items()]
+        tags = {_value(mask): mask.tag for mask in self.all()} if rules else {}
+        new = [
+            _mask(tags.get(value) or os.urandom(_TAG_BYTES).hex(), path, rule, value)
+            for value, rule in rules.items()
+        ]
         self._extend(new)
         return new
 
@@ -116,12 +123,12 @@ class Masks:
 
     def drop_unused(self) -> None:
         """Keep only the values that a working file still holds."""
-        unused = {mask.tag for mask in self.all()}
+        unused = set(self.all())
         for path in self.files():
             data = files.read(self._hive.root, path) or b""
-            unused -= {tag for tag, mask in self.of(path).items() if _value(mask) in data}
+            unused -= {mask for mask in self.of(path).values() if _value(mask) in data}
         if unused:
-            self._change(lambda masks: [mask for mask in masks if mask.tag not in unused])
+            self._change(lambda masks: [mask for mask in masks if mask not in unused])
 
     def _extend(self, new: list[Mask]) -> None:
         if new:
