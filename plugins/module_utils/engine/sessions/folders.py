@@ -51,14 +51,15 @@ class Folders:
         kept, second_best = Private(self._hive), None
         wanted = "" if kept.has_folder(folder) else self._repo(folder).id
         paths = [path for _, path in catalogue.by_last_activity(self._hive, self.sessions_of(folder))]
-        paths = self._private_first(paths, kept)
+        private = self._last_if_private(paths, kept)
+        paths.sort(key=lambda path: path != private)
         on_master = self._hive.config.node == self._master
         if on_master and by_program:
             paths.sort(key=lambda path: not (self._is_run_by_master(path) and self._began_in(path, folder)))
         for path in paths:
             if not self.of(path) or (not on_master and self._is_run_by_master(path)):
                 continue
-            if self._began_in(path, folder):
+            if self._began_in(path, folder) or (path == private and self._began_in_checkout(path, folder)):
                 return path
             if wanted and self._record(path).project == wanted:
                 if self._moved_to(path, folder):
@@ -118,14 +119,14 @@ class Folders:
             )
             yield name, [f"{layout.SESSIONS}/{name}/{each}" for each in names]
 
-    def _private_first(self, paths: list[str], kept: Private) -> list[str]:
-        """If this node last talked in private, a newer turn elsewhere must not take the next message."""
+    def _last_if_private(self, paths: list[str], kept: Private) -> str | None:
+        """If this node last talked in private, no shared session may take the next message."""
         private = next(filter(kept.lists, paths), None)
-        if private in (None, *paths[:1]):
-            return paths
-        if self._talked_since(os.path.getmtime(f"{self._hive.root}/{private}"), paths):
-            return paths
-        return sorted(paths, key=lambda path: path != private)
+        if not private or private == paths[0]:
+            return private
+        return (
+            None if self._talked_since(os.path.getmtime(f"{self._hive.root}/{private}"), paths) else private
+        )
 
     def _talked_since(self, time: float, paths: list[str]) -> bool:
         """Whether this node added a message to one of these transcripts after `time`.
@@ -153,6 +154,10 @@ class Folders:
     def _began_in(self, path: str, folder: str) -> bool:
         same_path = path.split("/")[1] == pi_name(folder) or folder in self.of(path)
         return same_path and not self._is_other_project(path, folder)
+
+    def _began_in_checkout(self, path: str, folder: str) -> bool:
+        root = self._repo(folder).root
+        return bool(root) and self._record(path).root == root
 
     def _is_other_project(self, path: str, folder: str) -> bool:
         """Two nodes may have different repos at one path. On one node, it is the remote that was renamed."""
