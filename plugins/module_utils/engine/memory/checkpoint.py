@@ -64,6 +64,7 @@ _BACKLOG = Cache("checkpoint-backlog", _Backlog(), sessions=_Owed)
 
 def checkpoint(hive: Hive, timeout: float = MODEL_SECONDS) -> Checkpoint:
     with locks.job_lock(hive, "checkpoint", 0):
+        last_failure = [each.text for each in health.failed_jobs(hive) if each.kind == notes.CHECKPOINT.name]
         try:
             result, through = _Run(hive, timeout).run()
         except (HiveError, OSError) as error:
@@ -76,7 +77,8 @@ def checkpoint(hive: Hive, timeout: float = MODEL_SECONDS) -> Checkpoint:
         # The others hear of a failure, or of its end.
         if fleet.outdated_records(hive, health.published(hive)):
             sync(hive, QUIET)
-        return result
+        warnings = tuple(each for each in result.sync.warnings if each not in last_failure)
+        return result._replace(sync=result.sync._replace(warnings=warnings))
 
 
 class _Run:

@@ -19,7 +19,7 @@ _UNPUBLISHED = (SYNC, BY_HAND, CONFLICT, ELSEWHERE, "session-dir")
 
 
 def current(hive: Hive) -> list[Notice]:
-    found = [*_jobs(hive), *notices.stored(hive), *_conflicts(hive)]
+    found = [*failed_jobs(hive), *notices.stored(hive), *_conflicts(hive)]
     if kind := preflight.unfinished(hive):  # the features would judge files that are half merged
         undo = "git bisect reset" if kind == "bisect" else f"git {kind} --abort"
         remedy = f"Finish it, or run `{undo}` in {hive.root}. Then run `pi-hive sync`."
@@ -51,7 +51,7 @@ def published(hive: Hive) -> list[str]:
     return sorted({each.kind for each in lasting(hive, current(hive))}.difference(_UNPUBLISHED))
 
 
-def _jobs(hive: Hive) -> Iterator[Notice]:
+def failed_jobs(hive: Hive) -> Iterator[Notice]:
     """Being offline is no trouble: it passes by itself."""
     retired = {
         notes.CHECKPOINT: not hive.config.is_on("hive.checkpoint", True),
