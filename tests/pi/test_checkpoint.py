@@ -81,6 +81,16 @@ def test_local_activity_makes_one_commit_that_reaches_air(pi, model, master, air
     assert "- No flights" in air.read(SEMANTIC)
 
 
+def test_the_model_gets_no_instructions_that_are_held_as_private(pi, model, master):
+    model.will(bash(f"cd {master.root}; echo gout | tee -a AGENTS.md SYSTEM.md APPEND_SYSTEM.md"))
+    pi.run("--private", "Note it")
+    pi.run("Plan a trip to Bornholm")
+    model.will(REPLY)
+
+    assert checkpoint(pi)["outcome"] == "ok"
+    assert "Bornholm" in model.heard() and "gout" not in model.heard()
+
+
 def test_only_what_the_master_added_since_is_distilled_even_with_its_notes_deleted(pi, model, master, air):
     def reply_while_the_user_talks():
         talk(master, "s1", user("said during the checkpoint"))
@@ -175,7 +185,7 @@ def test_a_failing_model_loses_nothing(pi, model, master, air, step, timeout, ca
     assert cause in pi.from_cron("status").stdout
 
     model.will(REPLY)
-    checkpoint(pi)
+    assert not checkpoint(pi)["sync"]["warnings"]
     assert "Plan a trip" in model.heard()
     assert len(checkpoints(master)) == 1
 

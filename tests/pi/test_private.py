@@ -126,6 +126,20 @@ def test_pi_c_does_not_leave_a_private_session_for_a_newer_shared_one(pi_on, mod
     assert "on air" in model.heard(-1, "user") and "eczema" not in model.heard(-1)
 
 
+def test_pi_c_resumes_a_private_session_from_any_folder_of_its_checkout(pi_on, model, hive, wsl, tmp_path):
+    url = "git@forge.example:me/shop.git"
+    top, other = (clone(tmp_path / name, url) for name in ("shop", "other-shop"))
+    (top / "api").mkdir()
+    pi_on(wsl, cwd=top).run("in the open")
+    pi_on(wsl, cwd=top / "api").run("--private", "my eczema notes")
+
+    pi_on(wsl, cwd=top).run("-c", "more on eczema")
+    assert "my eczema notes" in model.heard(-1) and "eczema" not in pushed(hive, wsl)
+
+    pi_on(wsl, cwd=other).run("-c", "in another clone")
+    assert "in the open" in model.heard(-1, "user")
+
+
 def test_pi_c_in_a_private_clone_leaves_the_shared_session_to_the_other(pi_on, model, wsl, air, tmp_path):
     url, home = "git@forge.example:me/shop.git", tmp_path / "pi-home"
     air.git("config", "hive.private", json.dumps(["~/clients"]))
@@ -167,6 +181,38 @@ def test_a_shared_session_s_prompt_has_nothing_that_is_held_as_private(pi_on, mo
 
     pi.run("--private", "Hello")
     assert model.heard(-1, "system").count("gout") == 3
+
+
+def test_a_shared_session_cannot_use_what_is_held_as_private(pi_on, model, hive, wsl):
+    wsl.append(SEMANTIC, "- The diet began in May\n")
+    wsl.sync()
+    pi, skill = pi_on(wsl), "---\\nname: diet\\ndescription: Food\\n---\\ngout"
+    change = f"mkdir -p prompts projects skills/diet; printf -- '{skill}' > skills/diet/SKILL.md; "
+    change += f"echo '- The diet is for gout' | tee -a {SEMANTIC} prompts/menu.md projects/menu.csv AGENTS.md"
+    model.will(bash(f"cd {wsl.root}; {change} skills/remember/SKILL.md"))
+    pi.run("--private", "Note it")
+
+    for command in ("/skill:diet now", "/menu"):
+        assert pi.run(command) == "" and "Nothing was sent" in pi.told
+    model.will(
+        call("read", path=str(wsl.root / "projects/menu.csv")),
+        bash(f"cd {wsl.root} && cat {SEMANTIC}"),
+        bash(f"cat {wsl.root}/AGENTS.md"),
+        bash("echo our own > AGENTS.md; tr a-z A-Z < AGENTS.md"),
+        call("recall", query="diet"),
+    )
+    pi.run("Look around")
+    heard = model.heard(-1, "tool")
+    assert heard.count("Nothing was done") == 3 and "OUR OWN" in heard and "began in May" in heard
+    pi.run("-c", "/remember")
+    assert "Close this session" in model.heard(-1, "user") and "gout" not in pushed(hive, wsl)
+
+    pi.run("--private", "/menu")
+    assert "for gout" in model.heard(-1, "user")
+    wsl.run("share", "skills/diet")
+    pi.run("/skill:diet now")
+    assert "gout" in model.heard(-1, "user")
+    assert "shared already" in wsl.run("share", "skills/diet").err
 
 
 def test_a_killed_private_session_pauses_the_project_and_the_next_pi_asks_once(

@@ -10,6 +10,7 @@ from ..features import open_hive
 from ..projects import carry
 from ..sessions import held_files, paused, private
 from ..settings import extras
+from ..store import history
 from ..store.hive import Hive
 from ..store.notices import some
 from ..sync.run import Request, sync
@@ -40,6 +41,8 @@ def run_share(options: Namespace) -> Reply:
         raise UsageError(f"{error} It is no paused project either; `pi-hive status` names those.") from error
     top = name.partition("/")[0]
     if reason := extras.refusal(name):
+        if "/" in name and history.entries(hive.git, hive.git.resolve(history.REMOTE_MAIN), name):
+            raise UsageError(f"{name!r} is shared already, and is not held as private.")
         whole = "" if extras.refusal(top) else f" `pi-hive share {shlex.quote(top)}` shares all of {top}."
         raise UsageError(f"{name!r} {reason}.{whole}")
     if not os.path.lexists(os.path.join(hive.root, name)):

@@ -63,7 +63,10 @@ def remember(hive: Hive, session: str, add: str, retract: str, heading: str) -> 
 def _caveat(hive: Hive, new_lines: set[str], *, travelled: bool) -> str:
     memory = _memory(hive)
     if held_files.holds(hive, layout.SEMANTIC, files.encode(memory)):
-        return " (a private session changed this memory, so it is not used until the user shares it)"
+        return (
+            " (but a private session changed this memory, so other sessions get no change to it until "
+            f"the user runs `pi-hive share {layout.SEMANTIC}`)"
+        )
     if not new_lines <= set(memory.splitlines()):
         return " (but it is not in memory in these words: a text that the user had forgotten is taken out)"
     return "" if travelled else " (saved on this machine; it travels later)"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..errors import HiveError, UsageError
 from ..markdown import episodic
 from ..secrets.masks import Masks
-from ..sessions import catalogue, messages, transcripts
+from ..sessions import catalogue, held_files, messages, transcripts
 from ..sessions.commits import Past
 from ..sessions.folders import Folders
 from ..sessions.messages import Passage
@@ -78,6 +78,12 @@ class _Search:
     def _past(self) -> Past:
         return Past(self._hive, whole=True)
 
+    @cached_property
+    def _held(self) -> dict[str, set[bytes]]:
+        """Of each file that a private session changed, the lines that the other nodes have too."""
+        shared = held_files.as_shared(self._hive)
+        return {path: set(files.encode(text).splitlines()) for path, text in shared.items()}
+
     def best(self, limit: int) -> Recalled:
         found = {each for term in self._asked.terms for each in term.said.every | term.tools.every}
         if any(self._filters):
@@ -139,6 +145,8 @@ class _Search:
                 piece = os.pread(file.fileno(), row.end - row.start, row.start)
         except FileNotFoundError:  # a sync removed it just now
             return []
+        if not layout.is_transcript(row.path) and row.path in self._held:
+            piece = b"\n".join(line for line in piece.splitlines() if line in self._held[row.path])
         found = pieces.passages(row.path, self._masks.hide(piece, row.path))
         if layout.is_transcript(row.path):
             found = [each for each in found if self._filters.has_time(each.time, each.time)]

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 from ..errors import HiveError
 from ..secrets import credentials
 from ..store.hive import Hive
-from . import messages, transcripts
+from . import held_files, messages, transcripts
 
 MAX_COMPLAINT = 400
 MAX_OUTPUT = 2**24
 POLL_SECONDS = 0.1
+NO_INSTRUCTIONS = ("--no-context-files", "--system-prompt", "", "--append-system-prompt", "")
 
 
 class Done(NamedTuple):
@@ -61,6 +62,8 @@ def ask(hive: Hive, prompt: str, model: messages.Model, timeout: float) -> str:
     env, words = environment(hive), ["--no-session", "--no-tools", "--no-skills", "--mode", "json"]
     words += ["--provider", model.provider] if model.provider else []  # or pi would match the name elsewhere
     words += ["--model", model.name] if model.name else []
+    # The reply travels, and a private session may have written the instructions that pi would load.
+    words += NO_INSTRUCTIONS if held_files.as_shared(hive) else ()
 
     def attempt(*more: str) -> tuple[_Answer, Done]:
         answer = _Answer()

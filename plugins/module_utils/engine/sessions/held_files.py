@@ -85,12 +85,15 @@ def listed(hive: Hive) -> list[str]:
 
 
 def as_shared(hive: Hive) -> dict[str, str]:
-    """Each Markdown file that is held just now, with the text that the other nodes have of it."""
-    changed = (
-        [path for path in _changed(hive) if path.lower().endswith(".md")] if any(_HELD.read(hive)) else []
-    )
-    held = [path for path in changed if holds(hive, path, files.read(hive.root, path) or b"")]
-    return {path: _published(hive, path).decode(errors="replace") for path in held}
+    """Each file that is held just now. One in Markdown has the text that the other nodes have of it."""
+    note = _HELD.read(hive)
+    changed = _changed(hive) if any(note) else []
+    # A file of any other kind may be large, so it is not read.
+    held = {path: "" for path in changed if note.has(path, "")}
+    for path in changed:
+        if path.lower().endswith(".md") and holds(hive, path, files.read(hive.root, path) or b""):
+            held[path] = _published(hive, path).decode(errors="replace")
+    return held
 
 
 def shared_text(hive: Hive, path: str) -> str:

@@ -119,17 +119,16 @@ def listed(hive: Hive) -> list[Project]:
 
 def notices(hive: Hive) -> list[Notice]:
     """For the user alone: told to a model, even the names would travel in its transcript."""
-    problems = {
-        each.root: "Carrying is paused for {}: a private or forgotten session may have changed it."
-        for each in listed(hive)
-    }
-    problems |= dict.fromkeys(held_files.listed(hive), "{} stays on this node: a private session changed it.")
+    may_have, has = "a private or forgotten session may have changed it", "a private session changed it"
     return [
-        Notice(
-            PAUSED, problem.format(path), f"`pi-hive share {shlex.quote(path)}` releases it.", HARMLESS, path
-        )
-        for path, problem in problems.items()
+        *(_notice("Carrying is paused for {}", each.root, may_have) for each in listed(hive)),
+        *(_notice("{} stays on this node", path, has) for path in held_files.listed(hive)),
     ]
+
+
+def _notice(outcome: str, path: str, reason: str) -> Notice:
+    remedy = f"`pi-hive share {shlex.quote(path)}` releases it."
+    return Notice(PAUSED, f"{outcome.format(path)}: {reason}.", remedy, HARMLESS, path, reason)
 
 
 def _could_be_carried(hive: Hive, project: Project) -> bool:

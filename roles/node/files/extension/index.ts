@@ -5,6 +5,7 @@ import { addSandboxToPath, background } from "./command.ts";
 import { Conversation } from "./conversation.ts";
 import { Display, tell } from "./display.ts";
 import { handover } from "./handover.ts";
+import { registerHeld } from "./held.ts";
 import { registerHive } from "./hive.ts";
 import { sdk } from "./imports.ts";
 import { registerPrivate } from "./private.ts";
@@ -25,6 +26,7 @@ export default async function (pi: sdk.ExtensionAPI): Promise<void> {
   registerOpening(pi, conversation);
   registerPrivate(pi, conversation);
   registerCatchingUp(pi, conversation);
+  registerHeld(pi, conversation);
   registerPrompt(pi, conversation, prompt);
   registerCheckout(pi, conversation);
   registerWrites(pi, conversation);

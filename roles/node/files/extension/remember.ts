@@ -4,6 +4,7 @@ import { within } from "./command.ts";
 import { askerOf, type Conversation } from "./conversation.ts";
 import { tell } from "./display.ts";
 import { request } from "./engine.ts";
+import { heldCommand } from "./held.ts";
 import { type sdk, Type } from "./imports.ts";
 import type { Knowledge } from "./knowledge.ts";
 import { type Closes, WAIT } from "./link.ts";
@@ -81,7 +82,8 @@ export function registerRemember(pi: sdk.ExtensionAPI, conversation: Conversatio
       await conversation.refresh("inPlace");
       if (!(await maySend(pi, ctx))) return;
       if (/^that\s/i.test(words)) return askModel(ctx, `Remember ${words}`);
-      const skill = pi.getCommands().some((command) => command.name === "skill:remember") ? "/skill:remember " : "";
+      const hasSkill = pi.getCommands().some((command) => command.name === "skill:remember");
+      const skill = hasSkill && !heldCommand(pi, conversation, "/skill:remember") ? "/skill:remember " : "";
       const task = Object.entries(OTHER_TASKS).find(([name]) => name === words.toLowerCase())?.[1];
       if (task) return askModel(ctx, task);
       const note = words && words !== "close" ? ` The user adds, and this takes precedence: ${words}` : "";

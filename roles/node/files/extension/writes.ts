@@ -77,7 +77,7 @@ function hasMore(masks: string[], allowed: string[]): boolean {
 }
 
 /** The file that a tool names, as pi reads the name, and with its links resolved. */
-function fileOf({ input }: sdk.ToolCallEvent, ctx: sdk.ExtensionContext): string | undefined {
+export function fileOf({ input }: sdk.ToolCallEvent, ctx: sdk.ExtensionContext): string | undefined {
   const name = (input as { path?: unknown }).path;
   if (typeof name !== "string") return undefined;
   const resolved = (file: string): string =>
