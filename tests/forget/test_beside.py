@@ -344,6 +344,8 @@ def test_a_line_that_another_node_masked_goes_from_every_file_by_its_masked_form
     wsl.sync()
     master.sync()
     masked, other = master.read(SEMANTIC).splitlines()[-2:]
+    wsl.append(SEMANTIC, "- Not synced yet\n")
+    wsl.append(IN_QUARRY, prompt("q", "p", "Not synced yet"))
 
     forget_text(master, masked)
     wsl.sync()

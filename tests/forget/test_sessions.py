@@ -8,12 +8,14 @@ from pi_hive.forget.forgotten import Forgotten
 from pi_hive.memory.close import Distillation
 from pi_hive.memory.close import close as close_with
 from pi_hive.memory.close_input import Words
+from pi_hive.memory.remember import remember
 from pi_hive.sessions import paused, project
 from pi_hive.store.layout import EPISODIC, SEMANTIC, WORKING
 
 from tests.support import transcripts
 from tests.support.forgetting import close, facts, forget_session, prompt, traces_anywhere
 from tests.support.hive import git
+from tests.support.keys import made_up
 
 PRIVATE = "019c0ffe-0000-7000-8000-00000000aaaa"
 OTHER = "019c0ffe-0000-7000-8000-00000000bbbb"
@@ -234,3 +236,20 @@ def test_an_output_that_names_it_is_blanked_whole_and_what_people_said_stays(ses
     assert after[4]["data"] == {"recent": "[forgotten]", "node": "wsl"} and after[5] == entries[5]
     assert after[6]["message"]["content"] == f"Mend {session.replace(PRIVATE, '[forgotten]')} today"
     assert forgotten.content(transcripts.PATH, text) == text
+
+
+@pytest.mark.parametrize("writer", ["master", "wsl"])
+def test_a_fact_with_a_secret_goes_from_the_node_that_has_its_value(hive, master, wsl, writer):
+    node, key = hive.nodes[writer], f"ghp_{made_up(36)}"
+    other = f"The bakery deploys with ghp_{made_up(36)}"
+    talk(node, PRIVATE, "Remember these")
+    for session, fact in ((PRIVATE, f"The quarry deploys with {key}"), (PRIVATE, "A quokka"), (OTHER, other)):
+        remember(open_hive(str(node.root)), session, fact, "", "")
+    node.append(SEMANTIC, "- Not synced yet\n")
+
+    forget_session(master, PRIVATE)
+    node.sync()
+    node.sync()
+
+    assert not [word for word in (key, "quarry deploys", "quokka") if traces_anywhere(hive, word)]
+    assert other in node.read(SEMANTIC) and "Not synced yet" in node.read(SEMANTIC)

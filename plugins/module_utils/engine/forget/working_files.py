@@ -91,7 +91,7 @@ def _clean_file(tree: Tree, rewriter: Rewriter, path: str) -> None:
         return
     if remains.stays_home(tree, forgotten, path):
         return
-    data, name = rewriter.content(path, seen.data), forgotten.name(path)
+    data, name = _cleaned(tree, rewriter, path, seen.data), forgotten.name(path)
     new = None if data is None else Version(seen.mode, data)
     if (new, name) != (seen, path):
         safe_replace.check_unused(root, path)
@@ -102,3 +102,13 @@ def _clean_file(tree: Tree, rewriter: Rewriter, path: str) -> None:
         new = None
     if new != seen:
         tree.swaps.replace(path, seen, new)
+
+
+def _cleaned(tree: Tree, rewriter: Rewriter, path: str, old: bytes) -> bytes | None:
+    """A line with a secret may have been forgotten in its masked form, which is the one that history had."""
+    data = rewriter.content(path, old)
+    if data is None or (masked := tree.masks.hide(data, path)) == data:
+        return data
+    if (cleaned := rewriter.content(path, masked)) == masked:
+        return data
+    return cleaned and tree.masks.unmask(cleaned, path)
