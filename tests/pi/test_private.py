@@ -148,6 +148,11 @@ def test_pi_c_in_a_private_clone_leaves_the_shared_session_to_the_other(pi_on, m
     pi_on(air, cwd=clone(home / "clients/shop", url)).run("-c", "for Acme")
     assert "in the open" not in model.heard(-1, "user")
 
+    (home / "clients/shop/api").mkdir()
+    pi_on(air, cwd=clone(home / "work/shop", url)).run("in the open again")
+    pi_on(air, cwd=home / "clients/shop/api").run("-c", "more")
+    assert "for Acme" in model.heard(-1, "user")
+
     pi_on(air, cwd=clone(home / "src/shop", url)).run("-c", "go on")
     assert "in the open" in model.heard(-1, "user")
 

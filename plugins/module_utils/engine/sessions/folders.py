@@ -49,7 +49,8 @@ class Folders:
         takes no other clone's session, which would become private too.
         """
         kept, second_best = Private(self._hive), None
-        wanted = "" if kept.has_folder(folder) else self._repo(folder).id
+        is_private_folder = kept.has_folder(folder)
+        wanted = "" if is_private_folder else self._repo(folder).id
         paths = [path for _, path in catalogue.by_last_activity(self._hive, self.sessions_of(folder))]
         private = self._last_if_private(paths, kept)
         paths.sort(key=lambda path: path != private)
@@ -59,7 +60,8 @@ class Folders:
         for path in paths:
             if not self.of(path) or (not on_master and self._is_run_by_master(path)):
                 continue
-            if self._began_in(path, folder) or (path == private and self._began_in_checkout(path, folder)):
+            in_any_folder = path == private or (is_private_folder and kept.has(path))
+            if self._began_in(path, folder) or (in_any_folder and self._began_in_checkout(path, folder)):
                 return path
             if wanted and self._record(path).project == wanted:
                 if self._moved_to(path, folder):
