@@ -126,3 +126,32 @@ def test_memory_loads_without_a_held_change_and_a_close_leaves_that_change_alone
     assert "private session" in remember(node, "s3", "Tea at four", "", "")
     run(wsl, "share", "memory")
     assert "quokka" in load(node, "s3").sections["semantic"]
+
+
+def change_in_private(node, path, text):
+    watch = f"{os.getpid()}-call"
+    held_files.watch(hive_of(node), watch)
+    node.append(path, text)
+    held_files.end_watch(hive_of(node), watch)
+
+
+def test_a_close_into_held_memory_says_so_and_counts(wsl):
+    change_in_private(wsl, "memory/episodic-memory.md", "- quokka\n")
+
+    assert "pi-hive share memory" in run(wsl, "close", "--session-id", "s1", "--summary", "Shared").out
+    assert load(hive_of(wsl), "s1").closed.count == 1
+
+
+def test_a_shared_session_cannot_see_or_settle_a_conflict_with_a_held_change(wsl, air):
+    change_in_private(wsl, "AGENTS.md", "quokka\n")
+    air.append("AGENTS.md", "wombat\n")
+    air.sync()
+    wsl.sync()
+    in_pi = {"PI_SESSION_ID": "s1"}
+
+    for words in ([], ["--json"], ["AGENTS.md"], ["AGENTS.md", "--keep", "current"]):
+        ran = wsl.run("resolve", *words, env={**os.environ, **in_pi})
+        assert "quokka" not in ran.out + ran.err
+    assert "private" in run(wsl, "resolve", env=in_pi).out
+    assert "quokka" in run(wsl, "resolve").out
+    assert "quokka" in run(wsl, "resolve", env={**in_pi, "PI_HIVE_PRIVATE": "always"}).out

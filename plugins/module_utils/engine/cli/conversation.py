@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..errors import SYNCED, HiveError
 from ..memory import load, saved, standing
 from ..secrets import credentials
-from ..store import files, layout, notes
+from ..store import notes
 from ..store.history import MAIN
 from ..store.hive import Hive
 from ..sync.remote import Remote, RemoteError
@@ -65,7 +65,7 @@ def serve_news(hive: Hive, old: Mapping[str, str], new: Mapping[str, str]) -> ob
 
 
 def serve_closes(hive: Hive) -> load.Closes:
-    return load.closes(hive, calling_session(), files.text(hive.root, layout.EPISODIC))
+    return load.closes(hive, calling_session())
 
 
 def serve_remember(hive: Hive, add: str, retract: str, heading: str, transcript: str) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The commands for earlier and rival versions of a file: log, restore and resolve."""
 
+import os
 import re
 import shlex
 from argparse import ArgumentParser, Namespace
@@ -11,6 +12,7 @@ from ..ops.history import restore
 from ..ops.log import DELETED, Event, events, log
 from ..ops.resolve import Clash, Side, clashes, resolve
 from ..search.filters import unknown_node
+from ..sessions import held_files, private
 from ..store import files
 from ..store.dates import local
 from ..store.hive import Hive
@@ -19,6 +21,10 @@ from .sync import after_sync
 
 FILES_SHOWN = 8
 FACTS_SHOWN = 50
+HELD_CONFLICT = (
+    "a conflict in a file that a private session changed is for the user to settle, "
+    "with `pi-hive resolve` in a terminal of their own."
+)
 _TIME_OF_A_CLOSE = r" \(\d{4}-\d\d-\d\d \d\d:\d\d\)$"  # in UTC, and the row has the local time already
 
 
@@ -92,15 +98,27 @@ def resolve_arguments(parser: ArgumentParser) -> None:
 
 def run_resolve(options: Namespace) -> Reply:
     hive = open_hive(options.dir)
+    held = _held_from_caller(hive)
+    found = clashes(hive, options.path)
+    hidden = [clash for clash in found if held & {clash.current.file, clash.other.file}]
+    if hidden and options.path:
+        raise UsageError(HELD_CONFLICT)
     if not options.keep and not options.merged:
-        found = clashes(hive, options.path)
+        found = [clash for clash in found if clash not in hidden]
         shared = [clash.path for clash in found]
-        texts = (_clash_text(c, c.path if shared.count(c.path) == 1 else c.other.file) for c in found)
+        texts = [_clash_text(c, c.path if shared.count(c.path) == 1 else c.other.file) for c in found]
+        texts += [f"Left out: {HELD_CONFLICT}"] if hidden else []
         return Reply({"conflicts": found}, "\n\n".join(texts) or "No open conflicts.")
     if not options.path:
         raise UsageError("say which conflict: pi-hive resolve PATH --keep current|other, or --merged FILE.")
     result = resolve(hive, options.path, options.keep or _merged(hive, options.path, options.merged))
     return after_sync(result, result, f"Resolved {options.path}.")
+
+
+def _held_from_caller(hive: Hive) -> set[str]:
+    """Absolute paths. What a shared session's shell prints goes into its transcript, and travels."""
+    is_shared = os.environ.get("PI_SESSION_ID") and not os.environ.get(private.VARIABLE)
+    return {os.path.join(hive.root, path) for path in held_files.as_shared(hive)} if is_shared else set()
 
 
 def _merged(hive: Hive, name: str, file: Path) -> bytes:

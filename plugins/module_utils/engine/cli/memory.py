@@ -11,7 +11,7 @@ from ..features import open_hive
 from ..markdown import working_memory
 from ..memory import close_input, shown
 from ..memory.load import DIARIES, EPISODES, TIMEOUT, load
-from ..sessions import private
+from ..sessions import held_files, private
 from ..store import layout
 from ..store.hive import Hive
 from .reply import Reply
@@ -110,7 +110,14 @@ def run_close(options: Namespace) -> Reply:
     )
     lines = retractions(result.retracted, result.missing)
     lines += [f"Dropped from working memory: {line}" for line in result.dropped]
-    return after_sync(result, result.sync, f"Closed session {result.session}: {done}.", *lines)
+    return after_sync(result, result.sync, f"Closed session {result.session}: {done}.", *lines, *_held(hive))
+
+
+def _held(hive: Hive) -> list[str]:
+    if not (paths := list(filter(layout.is_memory, held_files.as_shared(hive)))):
+        return []
+    remedy = "No change to that travels or loads until the user runs `pi-hive share memory`."
+    return [f"A private session changed {', '.join(paths)}. {remedy}"]
 
 
 def require_consent(hive: Hive, caller: str, transcript: str | None) -> None:
@@ -170,7 +177,8 @@ def checkpoint_arguments(parser: ArgumentParser) -> None:
 def run_checkpoint(options: Namespace) -> Reply:
     from ..memory.checkpoint import IDLE, checkpoint
 
-    result = checkpoint(open_hive(options.dir), options.timeout)
+    hive = open_hive(options.dir)
+    result = checkpoint(hive, options.timeout)
     if result.outcome == FAILED:
         problem = (
             f"checkpoint failed: {result.detail.rstrip('.')}. The next run covers what did not "
@@ -179,7 +187,7 @@ def run_checkpoint(options: Namespace) -> Reply:
         reply = after_sync(result, result.sync)
         return reply._replace(exit_code=EXIT_FAILED, problem=f"{problem}\n{reply.problem}".strip())
     done = "No new activity on this node." if result.outcome == IDLE else f"Checkpoint: {result.detail}"
-    return after_sync(result, result.sync, done, *retractions(result.retracted, result.missing))
+    return after_sync(result, result.sync, done, *retractions(result.retracted, result.missing), *_held(hive))
 
 
 def tidy_arguments(parser: ArgumentParser) -> None:

@@ -111,7 +111,7 @@ def load(
         sections=readable,
         since=last.since,
         attention=bool(warnings),
-        closed=closes(hive, session, episodes) if session else Closes(),
+        closed=closes(hive, session) if session else Closes(),
         project=repo.id,
         root=repo.root,
         private=private.Private(hive).has_folder(folder),
@@ -204,7 +204,8 @@ def _quoted(passage: Passage) -> str:
     return json.dumps(catalogue.shortened(passage.text, QUOTED_CHARACTERS), ensure_ascii=False)
 
 
-def closes(hive: Hive, session: str, episodes: str) -> Closes:
+def closes(hive: Hive, session: str) -> Closes:
+    episodes = files.text(hive.root, layout.EPISODIC)  # a close counts in a held file too
     found = sorted(episodic.of_session(episodes, session), key=lambda each: each[0])
     count = len(found) + shown.read(hive, session).repeats
     return Closes(count, found[-1][1] if found else "", saved.read(hive, session).dropped)
