@@ -20,6 +20,14 @@ def make_private(node, *folders):
     node.git("config", "hive.private", json.dumps(folders))
 
 
+def change_in_private(node, paths, text):
+    watch = f"{os.getpid()}-call"
+    held_files.watch(hive_of(node), watch)
+    for path in paths:
+        node.append(path, text)
+    held_files.end_watch(hive_of(node), watch)
+
+
 def test_a_folder_keeps_its_sessions_and_their_side_files_home_and_no_neighbour_s(hive, wsl, tmp_path):
     (tmp_path / "real").mkdir()
     (tmp_path / "link").symlink_to(tmp_path / "real")
@@ -112,11 +120,8 @@ def test_a_forgotten_text_leaves_a_private_session_too_which_stays_private(hive,
 def test_memory_loads_without_a_held_change_and_a_close_leaves_that_change_alone(wsl):
     close(wsl, "s1", "Shared", diary="wombat", working="## Open\n- wombat", semantic="- wombat")
     paths = [path for path in wsl.files() if path.startswith("memory/")]
-    node, watch = hive_of(wsl), f"{os.getpid()}-call"
-    held_files.watch(node, watch)
-    for path in paths:
-        wsl.append(path, "- 2099-01-01 10:00 | s2 | quokka\n")
-    held_files.end_watch(node, watch)
+    node = hive_of(wsl)
+    change_in_private(wsl, paths, "- 2099-01-01 10:00 | s2 | quokka\n")
 
     loaded = repr(load(node, "s3").sections)
     close_here(wsl, "s3", caller="s3", working="## Open\n- numbat")
@@ -128,22 +133,15 @@ def test_memory_loads_without_a_held_change_and_a_close_leaves_that_change_alone
     assert "quokka" in load(node, "s3").sections["semantic"]
 
 
-def change_in_private(node, path, text):
-    watch = f"{os.getpid()}-call"
-    held_files.watch(hive_of(node), watch)
-    node.append(path, text)
-    held_files.end_watch(hive_of(node), watch)
-
-
 def test_a_close_into_held_memory_says_so_and_counts(wsl):
-    change_in_private(wsl, "memory/episodic-memory.md", "- quokka\n")
+    change_in_private(wsl, ["memory/episodic-memory.md"], "- quokka\n")
 
     assert "pi-hive share memory" in run(wsl, "close", "--session-id", "s1", "--summary", "Shared").out
     assert load(hive_of(wsl), "s1").closed.count == 1
 
 
 def test_a_shared_session_cannot_see_or_settle_a_conflict_with_a_held_change(wsl, air):
-    change_in_private(wsl, "AGENTS.md", "quokka\n")
+    change_in_private(wsl, ["AGENTS.md"], "quokka\n")
     air.append("AGENTS.md", "wombat\n")
     air.sync()
     wsl.sync()

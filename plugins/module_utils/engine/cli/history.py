@@ -98,12 +98,12 @@ def resolve_arguments(parser: ArgumentParser) -> None:
 
 def run_resolve(options: Namespace) -> Reply:
     hive = open_hive(options.dir)
-    held = _held_from_caller(hive)
-    found = clashes(hive, options.path)
+    held, is_listing = _held_from_caller(hive), not options.keep and not options.merged
+    found = clashes(hive, options.path) if is_listing or held else []
     hidden = [clash for clash in found if held & {clash.current.file, clash.other.file}]
     if hidden and options.path:
         raise UsageError(HELD_CONFLICT)
-    if not options.keep and not options.merged:
+    if is_listing:
         found = [clash for clash in found if clash not in hidden]
         shared = [clash.path for clash in found]
         texts = [_clash_text(c, c.path if shared.count(c.path) == 1 else c.other.file) for c in found]
@@ -118,7 +118,7 @@ def run_resolve(options: Namespace) -> Reply:
 def _held_from_caller(hive: Hive) -> set[str]:
     """Absolute paths. What a shared session's shell prints goes into its transcript, and travels."""
     is_shared = os.environ.get("PI_SESSION_ID") and not os.environ.get(private.VARIABLE)
-    return {os.path.join(hive.root, path) for path in held_files.as_shared(hive)} if is_shared else set()
+    return {os.path.join(hive.root, path) for path in held_files.held_now(hive)} if is_shared else set()
 
 
 def _merged(hive: Hive, name: str, file: Path) -> bytes:

@@ -114,7 +114,7 @@ def run_close(options: Namespace) -> Reply:
 
 
 def _held(hive: Hive) -> list[str]:
-    if not (paths := list(filter(layout.is_memory, held_files.as_shared(hive)))):
+    if not (paths := list(filter(layout.is_memory, held_files.held_now(hive)))):
         return []
     remedy = "No change to that travels or loads until the user runs `pi-hive share memory`."
     return [f"A private session changed {', '.join(paths)}. {remedy}"]

@@ -126,9 +126,8 @@ class Folders:
         private = next(filter(kept.lists, paths), None)
         if not private or private == paths[0]:
             return private
-        return (
-            None if self._talked_since(os.path.getmtime(f"{self._hive.root}/{private}"), paths) else private
-        )
+        written = os.path.getmtime(f"{self._hive.root}/{private}")
+        return None if self._talked_since(written, paths) else private
 
     def _talked_since(self, time: float, paths: list[str]) -> bool:
         """Whether this node added a message to one of these transcripts after `time`.

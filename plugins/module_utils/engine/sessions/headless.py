@@ -63,7 +63,7 @@ def ask(hive: Hive, prompt: str, model: messages.Model, timeout: float) -> str:
     words += ["--provider", model.provider] if model.provider else []  # or pi would match the name elsewhere
     words += ["--model", model.name] if model.name else []
     # The reply travels, and a private session may have written the instructions that pi would load.
-    words += NO_INSTRUCTIONS if held_files.as_shared(hive) else ()
+    words += NO_INSTRUCTIONS if held_files.held_now(hive) else ()
 
     def attempt(*more: str) -> tuple[_Answer, Done]:
         answer = _Answer()

@@ -84,16 +84,24 @@ def listed(hive: Hive) -> list[str]:
     return [path for path in changed if note.has(path, _blob(hive, path))]
 
 
+def held_now(hive: Hive) -> list[str]:
+    """Markdown counts while a private tool still runs. Other files may be large, so they go by name."""
+    note = _HELD.read(hive)
+
+    def is_held(path: str) -> bool:
+        if _is_markdown(path):
+            return holds(hive, path, files.read(hive.root, path) or b"")
+        return note.has(path, "")
+
+    return list(filter(is_held, _changed(hive))) if any(note) else []
+
+
 def as_shared(hive: Hive) -> dict[str, str]:
     """Each file that is held just now. One in Markdown has the text that the other nodes have of it."""
-    note = _HELD.read(hive)
-    changed = _changed(hive) if any(note) else []
-    # A file of any other kind may be large, so it is not read.
-    held = {path: "" for path in changed if note.has(path, "")}
-    for path in changed:
-        if path.lower().endswith(".md") and holds(hive, path, files.read(hive.root, path) or b""):
-            held[path] = _published(hive, path).decode(errors="replace")
-    return held
+    return {
+        path: _published(hive, path).decode(errors="replace") if _is_markdown(path) else ""
+        for path in held_now(hive)
+    }
 
 
 def shared_text(hive: Hive, path: str) -> str:
@@ -120,6 +128,10 @@ def release(hive: Hive, top: str) -> list[str]:
 def _is_new(hive: Hive, path: str, watch_name: str, before: Sequence[str]) -> bool:
     is_agreed = watch_name.endswith("-memory") and layout.is_memory(path)
     return not is_agreed and _stamp(hive, path) not in before
+
+
+def _is_markdown(path: str) -> bool:
+    return path.lower().endswith(".md")
 
 
 def _is_watched(path: str) -> bool:

@@ -32,9 +32,11 @@ export function registerHeld(pi: sdk.ExtensionAPI, conversation: Conversation): 
 
 /** The held skill or prompt template that pi would put in place of this message. */
 export function heldCommand(pi: sdk.ExtensionAPI, conversation: Conversation, text: string): string | undefined {
+  const held = heldFiles(conversation);
+  if (!held.length) return undefined;
   const [word] = text.split(/\s/, 1);
   const command = pi.getCommands().find(({ name }) => `/${name}` === word);
-  return command && heldFiles(conversation).find((name) => realFile(name) === realPath(command.sourceInfo.path));
+  return command && held.find((name) => realFile(name) === realPath(command.sourceInfo.path));
 }
 
 function heldFiles(conversation: Conversation): string[] {
